@@ -1,0 +1,209 @@
+import type * as Api from '#contracts';
+import { Connection, type CallOptions, type WriteOptions } from './connection.js';
+
+const segment = encodeURIComponent;
+const entityPath = (uid: Api.EntityRef): string => `entities/${segment(uid.type)}/${segment(uid.id)}`;
+
+/** The decision service's REST API. Every method rejects with a `PdpError`. */
+export class PdpClient extends Connection {
+  decide(request: Api.DecisionRequest, options?: CallOptions): Promise<Api.DecisionAnswer> {
+    return this.send('POST', 'decisions', { ...options, body: request });
+  }
+
+  decideBatch(requests: Api.DecisionRequest[], options?: CallOptions): Promise<Api.BatchAnswer> {
+    return this.send('POST', 'decisions/batch', { ...options, body: { requests } });
+  }
+
+  listTools(request: Api.ToolsRequest, options?: CallOptions): Promise<{ tools: string[] }> {
+    return this.send('POST', 'tools', { ...options, body: request });
+  }
+
+  simulate(request: Api.SimulationRequest): Promise<Api.SimulationAnswer> {
+    return this.send('POST', 'simulations', { body: request });
+  }
+
+  identify(request: Api.IdentityRequest, options?: CallOptions): Promise<{ identity: Api.Identity | null }> {
+    return this.send('POST', 'identities', { ...options, body: request });
+  }
+
+  getMaskSecret(options?: CallOptions): Promise<{ secret: string }> {
+    return this.send('GET', 'mask-secret', options);
+  }
+
+  sendEvents(events: Api.ToolCallEvent[], options?: CallOptions): Promise<Api.EventsAnswer> {
+    return this.send('POST', 'events', { ...options, body: { events } });
+  }
+
+  /** Ordered by id. `q` is part of an id or a name. */
+  listPolicies(
+    query?: Api.PageQuery & { q?: string; status?: Api.PolicyStatus; enforcementMode?: Api.EnforcementMode },
+  ): Promise<Api.Page<Api.Policy>> {
+    return this.send('GET', 'policies', { query });
+  }
+
+  getPolicy(id: string): Promise<Api.Policy> {
+    return this.send('GET', `policies/${segment(id)}`);
+  }
+
+  createPolicy(policy: Api.PolicyInput): Promise<Api.Policy> {
+    return this.send('POST', 'policies', { body: policy });
+  }
+
+  updatePolicy(id: string, fields: Partial<Api.PolicyFields>, options?: WriteOptions): Promise<Api.Policy> {
+    return this.send('PATCH', `policies/${segment(id)}`, { ...options, body: fields });
+  }
+
+  deletePolicy(id: string, options?: WriteOptions): Promise<void> {
+    return this.send('DELETE', `policies/${segment(id)}`, options);
+  }
+
+  applyPolicies(apply: Api.PolicyApply, options?: WriteOptions): Promise<Api.PolicyApplyResult> {
+    return this.send('PUT', 'policies', { ...options, body: apply });
+  }
+
+  validatePolicy(cedar: string, options?: CallOptions): Promise<Api.Validation> {
+    return this.send('POST', 'policies/validate', { ...options, body: { cedar } });
+  }
+
+  /** Newest first. */
+  listVersions(id: string, query?: Api.PageQuery): Promise<Api.Page<Api.PolicyVersion>> {
+    return this.send('GET', `policies/${segment(id)}/versions`, { query });
+  }
+
+  addVersion(
+    id: string,
+    version: { cedar: string; comment?: string; makeCurrent?: boolean },
+    options?: WriteOptions,
+  ): Promise<Api.PolicyVersion> {
+    return this.send('POST', `policies/${segment(id)}/versions`, { ...options, body: version });
+  }
+
+  setCurrentVersion(id: string, version: number, options?: WriteOptions): Promise<Api.Policy> {
+    return this.send('PUT', `policies/${segment(id)}/current`, { ...options, body: { version } });
+  }
+
+  /** Ordered by type and id. `q` is part of an id, name, login or e-mail address. */
+  listEntities(query?: Api.PageQuery & { type?: string; q?: string }): Promise<Api.Page<Api.Entity>> {
+    return this.send('GET', 'entities', { query });
+  }
+
+  getEntity(uid: Api.EntityRef): Promise<Api.Entity> {
+    return this.send('GET', entityPath(uid));
+  }
+
+  putEntities(entities: Api.EntityInput[], options?: { dryRun?: boolean }): Promise<Api.EntityWriteResult> {
+    return this.send('PUT', 'entities', { body: { entities, ...options } });
+  }
+
+  patchEntity(uid: Api.EntityRef, patch: Api.EntityPatch): Promise<Api.Entity> {
+    return this.send('PATCH', entityPath(uid), { body: patch });
+  }
+
+  deleteEntity(uid: Api.EntityRef): Promise<void> {
+    return this.send('DELETE', entityPath(uid));
+  }
+
+  getSchema(): Promise<Api.SchemaInfo> {
+    return this.send('GET', 'schema');
+  }
+
+  putSchema(cedar: string): Promise<Api.SchemaInfo> {
+    return this.send('PUT', 'schema', { body: { cedar } });
+  }
+
+  listCatalogs(query?: Api.PageQuery): Promise<Api.Page<Api.CatalogSummary>> {
+    return this.send('GET', 'catalogs', { query });
+  }
+
+  getCatalog(name: string, options?: CallOptions): Promise<Api.StoredCatalog> {
+    return this.send('GET', `catalogs/${segment(name)}`, options);
+  }
+
+  putCatalog(name: string, catalog: Api.Catalog): Promise<Api.CatalogWriteResult> {
+    return this.send('PUT', `catalogs/${segment(name)}`, { body: catalog });
+  }
+
+  deleteCatalog(name: string): Promise<void> {
+    return this.send('DELETE', `catalogs/${segment(name)}`);
+  }
+
+  refreshCatalog(): Promise<Api.CatalogWriteResult> {
+    return this.send('POST', 'catalogs/default/refresh');
+  }
+
+  listKeys(query?: Api.PageQuery): Promise<Api.Page<Api.KeyInfo>> {
+    return this.send('GET', 'keys', { query });
+  }
+
+  /** The key that this client uses. */
+  getOwnKey(): Promise<Api.KeyInfo> {
+    return this.send('GET', 'keys/self');
+  }
+
+  createKey(key: Api.KeyInput): Promise<Api.CreatedKey> {
+    return this.send('POST', 'keys', { body: key });
+  }
+
+  revokeKey(id: string): Promise<void> {
+    return this.send('DELETE', `keys/${segment(id)}`);
+  }
+
+  /** Newest first. */
+  listChanges(query?: Api.PageQuery & { kind?: Api.ChangeKind; subject?: string }): Promise<Api.Page<Api.Change>> {
+    return this.send('GET', 'changes', { query });
+  }
+
+  listNodes(query?: Api.PageQuery): Promise<Api.Page<Api.NodeInfo>> {
+    return this.send('GET', 'nodes', { query });
+  }
+
+  getStatus(): Promise<Api.ServiceStatus> {
+    return this.send('GET', 'status');
+  }
+
+  /** Newest first. */
+  listDecisions(query?: Api.LogFilter & Api.PageQuery): Promise<Api.Page<Api.LogEntry>> {
+    return this.send('GET', 'decisions', { query });
+  }
+
+  getDecision(id: string): Promise<Api.LogEntry> {
+    return this.send('GET', `decisions/${segment(id)}`);
+  }
+
+  getSummary(query?: Api.LogFilter): Promise<Api.LogSummary> {
+    return this.send('GET', 'decisions/summary', { query });
+  }
+
+  getRanking(query?: Api.LogFilter & { limit?: number }): Promise<Api.LogRanking> {
+    return this.send('GET', 'decisions/ranking', { query });
+  }
+
+  getImpact(id: string, query?: Api.TimeRange): Promise<Api.Impact> {
+    return this.send('GET', `policies/${segment(id)}/impact`, { query });
+  }
+
+  getImpactRanking(query?: Api.TimeRange & { limit?: number }): Promise<Api.ImpactRanking> {
+    return this.send('GET', 'impact', { query });
+  }
+
+  replay(
+    request: Api.ReplayRequest,
+    { onProgress, ...options }: CallOptions & { onProgress?: (progress: Api.ReplayProgress['progress']) => void } = {},
+  ): Promise<Api.Replay> {
+    const onLine = (line: unknown): void => {
+      const { progress } = (line ?? {}) as Partial<Api.ReplayProgress>;
+      if (progress) onProgress?.(progress);
+    };
+    return this.send('POST', 'replays', { ...options, body: request, onLine });
+  }
+}
+
+/** Walks every page of a list: `for await (const policy of everyItem((page) => client.listPolicies(page)))`. */
+export async function* everyItem<Item>(list: (page: Api.PageQuery) => Promise<Api.Page<Item>>): AsyncGenerator<Item> {
+  let cursor: string | undefined;
+  do {
+    const page = await list({ limit: 1000, cursor });
+    yield* page.items;
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor !== undefined);
+}

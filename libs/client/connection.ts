@@ -1,0 +1,93 @@
+import { API_PREFIX, ERROR_STATUS, PdpError, messageOf, type Problem } from '#contracts';
+import { transport } from '#transport';
+
+export interface ClientOptions {
+  /** The service's address, such as `http://127.0.0.1:8080`. */
+  url: string;
+  key: string;
+  /** The longest wait for an answer. By default there is none. */
+  timeoutMs?: number;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  timeoutMs?: number;
+}
+
+export interface WriteOptions extends CallOptions {
+  /** Refuse the write with STALE_WRITE if its subject changed after this revision. */
+  ifRevision?: number;
+}
+
+interface Call extends WriteOptions {
+  query?: object;
+  body?: unknown;
+  /** Asks for NDJSON, and receives each line. The last line is the call's result. */
+  onLine?: (line: unknown) => void;
+}
+
+/** Sends one request to the service. Every failure becomes a `PdpError`. */
+export class Connection {
+  private readonly url: string;
+
+  constructor(private readonly options: ClientOptions) {
+    this.url = options.url.replace(/\/+$/, '');
+  }
+
+  /** A path that starts with a slash is at the service's root; any other is under the REST prefix. */
+  protected async send<Answer>(method: string, path: string, call: Call = {}): Promise<Answer> {
+    const headers: Record<string, string> = { authorization: `Bearer ${this.options.key}` };
+    if (call.body !== undefined) headers['content-type'] = 'application/json';
+    if (call.ifRevision !== undefined) headers['if-match'] = `"${call.ifRevision}"`;
+    if (call.onLine) headers.accept = 'application/x-ndjson';
+    const request = {
+      method,
+      url: this.url + (path.startsWith('/') ? path : `${API_PREFIX}/${path}`) + queryString(call.query),
+      headers,
+      body: JSON.stringify(call.body),
+      timeoutMs: call.timeoutMs ?? this.options.timeoutMs,
+      signal: call.signal,
+      onText: call.onLine && lineReader(call.onLine),
+    };
+    const { status, body } = await transport(request).catch((cause: unknown) => {
+      throw this.unreachable(messageOf(cause), cause);
+    });
+    if (status === 204) return undefined as Answer;
+    const answer = parseObject(call.onLine ? body.trimEnd().split('\n').pop()! : body);
+    if (isProblem(answer)) throw new PdpError(answer.code, answer.detail, answer.errors);
+    if (answer === undefined || status >= 300) throw this.unreachable(`unexpected answer with status ${status}`);
+    return answer as Answer;
+  }
+
+  private unreachable(reason: string, cause?: unknown): PdpError {
+    return new PdpError('UNREACHABLE', `cannot reach the service at ${this.url}: ${reason}`, undefined, { cause });
+  }
+}
+
+function queryString(query: object | undefined): string {
+  if (!query) return '';
+  const entries = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
+  return entries.length > 0 ? `?${new URLSearchParams(entries).toString()}` : '';
+}
+
+function parseObject(text: string): object | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return typeof value === 'object' && value !== null ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function isProblem(answer: Partial<Problem> | undefined): answer is Problem {
+  return typeof answer?.detail === 'string' && Object.hasOwn(ERROR_STATUS, answer.code ?? '');
+}
+
+function lineReader(onLine: (line: unknown) => void): (text: string) => void {
+  let unfinished = '';
+  return (text) => {
+    const lines = (unfinished + text).split('\n');
+    unfinished = lines.pop()!;
+    for (const line of lines) onLine(parseObject(line));
+  };
+}

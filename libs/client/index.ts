@@ -1,0 +1,3 @@
+export * from '#contracts';
+export { PdpClient, everyItem } from './client.js';
+export type { CallOptions, ClientOptions, WriteOptions } from './connection.js';

@@ -1,0 +1,29 @@
+import http from 'node:http';
+import https from 'node:https';
+import type { Transport } from './exchange.js';
+
+// With a timeout set, an idle socket is retired before the server's Keep-Alive hint runs out.
+const pooling = { keepAlive: true, timeout: 60_000 };
+const plain = { request: http.request, agent: new http.Agent(pooling) };
+const secure = { request: https.request, agent: new https.Agent(pooling) };
+
+export const transport: Transport = ({ method, url, headers, body, timeoutMs, signal, onText }) =>
+  new Promise((resolve, reject) => {
+    const { request, agent } = url.startsWith('https:') ? secure : plain;
+    const outgoing = request(url, { method, headers, agent, signal }, (incoming) => {
+      let text = '';
+      incoming.setEncoding('utf8');
+      incoming.on('data', (chunk: string) => {
+        text += chunk;
+        onText?.(chunk);
+      });
+      incoming.on('end', () => resolve({ status: incoming.statusCode ?? 0, body: text }));
+      incoming.on('error', reject);
+    });
+    if (timeoutMs !== undefined) {
+      const timer = setTimeout(() => outgoing.destroy(new Error(`no answer within ${timeoutMs} ms`)), timeoutMs);
+      outgoing.on('close', () => clearTimeout(timer));
+    }
+    outgoing.on('error', reject);
+    outgoing.end(body);
+  });

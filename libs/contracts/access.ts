@@ -1,0 +1,42 @@
+import type { EntityRef } from './entities.js';
+
+export const ROLES = ['admin', 'author', 'enforcer', 'auditor', 'caller'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Each route asks for one permission. A `caller` key holds none: it only names its bearer to a gate. */
+export const PERMISSIONS = {
+  /** What a gate needs: decisions, tool lists, identities and events. */
+  enforce: ['admin', 'enforcer'],
+  read: ['admin', 'author', 'auditor'],
+  /** Reads that gates and people both need: catalogs, access searches, the key's own role. */
+  lookup: ['admin', 'author', 'auditor', 'enforcer'],
+  /** Policy writes, simulations and replays. */
+  author: ['admin', 'author'],
+  /** Writes to the directory, the schema, catalogs and keys. */
+  administer: ['admin'],
+} as const satisfies Record<string, readonly Role[]>;
+export type Permission = keyof typeof PERMISSIONS;
+
+export function holds(role: Role, permission: Permission): boolean {
+  return (PERMISSIONS[permission] as readonly Role[]).includes(role);
+}
+
+export interface KeyInput {
+  name: string;
+  role: Role;
+  /** Required of a `caller` key, and refused on any other. */
+  principal?: EntityRef;
+  clientId?: string;
+  expiresAt?: string;
+}
+
+export interface KeyInfo extends KeyInput {
+  id: string;
+  createdAt: string;
+  createdBy: string;
+}
+
+export interface CreatedKey extends KeyInfo {
+  /** Shown once. Only its SHA-256 is stored. */
+  key: string;
+}

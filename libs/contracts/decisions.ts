@@ -1,0 +1,132 @@
+import type { EntityInput, EntityRef, Json, JsonObject } from './entities.js';
+import type { Problem } from './errors.js';
+import type { EnforcementMode, PolicyInput } from './policies.js';
+
+export interface McpContext {
+  toolName: string;
+  toolScope: string;
+  readOnly: boolean;
+  clientId: string;
+  providerId: string;
+  clientOrigin: string;
+  agentNhiId: string;
+  agentStatus: string;
+  sponsorUserId: string;
+  sponsorRoleIds: string[];
+  declaredTool: boolean;
+  principalKind: string;
+  onBehalfOf: boolean;
+  argumentDigest: string;
+  argKeys: string[];
+  targetKind: string;
+  resourceUrl: string;
+  contractVersion: string;
+}
+
+export const MCP_DEFAULTS: Readonly<McpContext> = {
+  toolName: '',
+  toolScope: '',
+  readOnly: true,
+  clientId: '',
+  providerId: '',
+  clientOrigin: '',
+  agentNhiId: '',
+  agentStatus: '',
+  sponsorUserId: '',
+  sponsorRoleIds: [],
+  declaredTool: false,
+  principalKind: 'HUMAN',
+  onBehalfOf: false,
+  argumentDigest: '',
+  argKeys: [],
+  targetKind: '',
+  resourceUrl: '',
+  contractVersion: '1',
+};
+
+export interface DecisionRequest {
+  principal: EntityRef;
+  action: string;
+  /** `MCP_TOOL` (the default), `USER_MANAGEMENT`, or a Cedar action type such as `Action`. */
+  actionType?: string;
+  resource?: EntityRef;
+  arguments?: JsonObject;
+  mcp?: Partial<McpContext>;
+  context?: JsonObject;
+  entities?: EntityInput[];
+  invokingSystem?: string;
+  gateMode?: 'ENFORCE' | 'SHADOW';
+  minRevision?: number;
+}
+
+export const DECISIONS = ['ALLOW', 'DENY', 'NO_POLICY_ALLOW', 'NO_POLICY_DENY'] as const;
+export type Decision = (typeof DECISIONS)[number];
+
+export type Reason =
+  'AGENT_REFUSED' | 'PERSON_REFUSED' | 'FORBIDDEN' | 'POLICY_ERROR' | 'PERMITTED' | 'NO_PERMIT' | 'NO_POLICY';
+
+export interface Obligation {
+  type: string;
+  params: Record<string, string>;
+  mandatory: boolean;
+  policyId: string;
+}
+
+export interface ShadowOutcome {
+  decision: Decision;
+  reason: Reason;
+  policyIds: string[];
+}
+
+export interface Verdict extends ShadowOutcome {
+  allowed: boolean;
+  obligations: Obligation[];
+}
+
+export interface DecisionAnswer extends Verdict {
+  decisionId: string;
+  /** The outcome were every ACTIVE policy FULL. Present when the scope of one that doesn't govern matches. */
+  shadow?: ShadowOutcome;
+  revision: number;
+}
+
+export interface BatchAnswer {
+  results: (DecisionAnswer | { error: Problem })[];
+}
+
+export interface ToolsRequest {
+  principal: EntityRef;
+  mcp?: Partial<McpContext>;
+  entities?: EntityInput[];
+  catalog?: string;
+}
+
+export interface Target {
+  kind: string;
+  value: string;
+}
+
+export type PolicyResult = 'HELD' | 'NOT_HELD' | 'ERROR';
+
+export interface SimulationRequest extends DecisionRequest {
+  at?: string;
+  policies?: PolicyInput[];
+}
+
+export interface PolicyTrace {
+  id: string;
+  version: number;
+  effect: 'permit' | 'forbid';
+  enforcementMode: EnforcementMode;
+  governs: boolean;
+  result: PolicyResult;
+  /** The resource that it was evaluated for: a call with several targets has an entry for each. */
+  resource: EntityRef;
+  /** The condition that settled it. Absent when the policy has none. */
+  condition?: { source: string; value?: boolean; operands: { source: string; value: Json }[] };
+  error?: string;
+}
+
+export interface SimulationAnswer extends DecisionAnswer {
+  trace: { at: string; resource: EntityRef; targets?: Target[]; context: JsonObject; policies: PolicyTrace[] };
+}

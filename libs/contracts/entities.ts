@@ -1,0 +1,54 @@
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type JsonObject = Record<string, Json>;
+
+export const TYPES = {
+  human: 'Openiam::User::Human',
+  agent: 'Openiam::Nhi',
+  role: 'Openiam::Role',
+  group: 'Openiam::Group',
+  resource: 'Openiam::Resource',
+  organization: 'Openiam::Organization',
+  tool: 'Openiam::McpTool',
+  target: 'Openiam::McpTarget',
+  toolAction: 'Openiam::McpTool::Action',
+  userAction: 'Openiam::UserManagement::Action',
+} as const;
+
+export interface EntityRef {
+  type: string;
+  id: string;
+}
+
+/** Cedar's JSON form of an entity, short forms included. */
+export interface EntityInput {
+  uid: EntityRef | { __entity: EntityRef };
+  attrs?: JsonObject;
+  parents?: (EntityRef | { __entity: EntityRef })[];
+  tags?: JsonObject;
+}
+
+/** An entity as stored: checked, with defaults filled in and `__entity` and `__extn` spelled out. */
+export interface Entity {
+  uid: EntityRef;
+  attrs: JsonObject;
+  parents: EntityRef[];
+  tags?: JsonObject;
+}
+
+/** `attrs` and `tags` merge, and `null` removes one. `parents` replaces the list. */
+export interface EntityPatch {
+  attrs?: JsonObject;
+  parents?: EntityRef[];
+  tags?: JsonObject;
+}
+
+export interface EntityWriteResult {
+  written: number;
+  /** Suspensions that the write would have lifted, and that were kept. */
+  kept: { uid: EntityRef; attribute: 'status' | 'disabled'; value: string | boolean }[];
+  revision: number;
+}
+
+export function formatRef(ref: EntityRef): string {
+  return `${ref.type}::${JSON.stringify(ref.id)}`;
+}

@@ -1,0 +1,23 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+export const LIMITS = {
+  requestBytes: 4 * MIB,
+  requestDepth: 64,
+  requestValues: 50_000,
+  batchRequests: 1000,
+  argumentNames: 256,
+  argumentNameBytes: 128,
+  idBytes: 2 * KIB,
+  targets: 256,
+  loggedBytes: 64 * KIB,
+  policyBytes: 64 * KIB,
+  policies: 100_000,
+  bulkBytes: 32 * MIB,
+  bulkItems: 20_000,
+  entities: 2_000_000,
+  catalogBytes: 8 * MIB,
+  catalogTools: 5000,
+  spoolBytes: 1024 * MIB,
+  pageItems: 1000,
+} as const;

@@ -1,0 +1,92 @@
+import type { Decision, McpContext, Obligation, PolicyResult, Reason, ShadowOutcome, Target } from './decisions.js';
+import type { EntityRef } from './entities.js';
+import type { GateMode, ToolCallEvent } from './gates.js';
+import type { EnforcementMode } from './policies.js';
+
+/** `NONE` is a call that a gate in mode OFF let through without asking. */
+export const LOGGED_DECISIONS = ['ALLOW', 'DENY', 'NO_POLICY_ALLOW', 'NO_POLICY_DENY', 'UNAVAILABLE', 'NONE'] as const;
+export type LoggedDecision = Decision | 'UNAVAILABLE' | 'NONE';
+
+export interface LoggedPolicy {
+  id: string;
+  version: number;
+  effect: 'permit' | 'forbid';
+  enforcementMode: EnforcementMode;
+  percentage: number | null;
+  governs: boolean;
+  result: PolicyResult;
+  /** Which of the call's targets this result is for, from 0. */
+  target?: number;
+}
+
+export interface LogEntry {
+  decisionId: string;
+  /** `MCP_TOOL_CALL` for a call that got no decision. */
+  type: 'PBAC_REQUEST' | 'MCP_TOOL_CALL';
+  timestamp: string;
+  principal: EntityRef;
+  actionType: string;
+  action: string;
+  resource?: EntityRef;
+  targets?: Target[];
+  mcp: McpContext;
+  /** The `mcp` fields that the caller sent; the service derived the others. */
+  mcpSent: (keyof McpContext)[];
+  invokingSystem: string;
+  gateMode: GateMode;
+  decision: LoggedDecision;
+  allowed: boolean;
+  reason?: Reason;
+  policyIds: string[];
+  obligations: Obligation[];
+  shadow?: ShadowOutcome;
+  revision?: number;
+  /** Each policy whose scope matched. */
+  policies: LoggedPolicy[];
+  attributes: { PBAC_NO_POLICY?: true };
+  toolCall?: ToolCallEvent;
+}
+
+export interface TimeRange {
+  /** An ISO 8601 instant, included. */
+  from?: string;
+  /** An ISO 8601 instant, excluded. */
+  to?: string;
+}
+
+export interface LogFilter extends TimeRange {
+  invokingSystem?: string;
+  /** The agent's id, whether it acted alone or for a person. */
+  agent?: string;
+  tool?: string;
+  gateMode?: GateMode;
+  decision?: LoggedDecision;
+  /** The principal's id. */
+  principal?: string;
+  /** Calls whose answer or shadow outcome names this policy. */
+  policyId?: string;
+}
+
+export type DecisionCounts = Record<LoggedDecision, number>;
+
+export interface LogSummary {
+  total: number;
+  byDecision: DecisionCounts;
+  bucketSeconds: number;
+  /** Oldest first. */
+  series: { start: string; byDecision: DecisionCounts }[];
+}
+
+export interface Ranked {
+  id: string;
+  total: number;
+  refused: number;
+  /** Calls that were allowed, and that the shadow outcome refuses. */
+  wouldRefuse: number;
+}
+
+/** Agents and tools in the filtered calls, the most refused first. */
+export interface LogRanking {
+  agents: Ranked[];
+  tools: Ranked[];
+}

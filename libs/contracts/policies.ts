@@ -1,0 +1,70 @@
+import type { Diagnostic } from './errors.js';
+
+export const POLICY_STATUSES = ['DRAFT', 'ACTIVE', 'DEPRECATED'] as const;
+export type PolicyStatus = (typeof POLICY_STATUSES)[number];
+
+export const ENFORCEMENT_MODES = ['SHADOW', 'PARTIAL', 'FULL'] as const;
+export type EnforcementMode = (typeof ENFORCEMENT_MODES)[number];
+
+export interface PolicyFields {
+  name: string;
+  description: string;
+  cedar: string;
+  status: PolicyStatus;
+  enforcementMode: EnforcementMode;
+  /** The share of principals, 0 to 100, that a PARTIAL policy governs. */
+  percentage: number | null;
+  priority: number;
+}
+
+export interface Policy extends PolicyFields {
+  id: string;
+  version: number;
+  effect: 'permit' | 'forbid';
+  /** The revision of its last change. The ETag is this number in quotes. */
+  revision: number;
+  updatedAt: string;
+  updatedBy: string;
+  /** Why it no longer fits the catalogs. It is still evaluated. */
+  flags: Diagnostic[];
+  /** Only in the answer to a write. */
+  warnings?: Diagnostic[];
+}
+
+/** A field left out keeps its stored value. A new policy needs `cedar`. */
+export interface PolicyInput extends Partial<PolicyFields> {
+  id: string;
+}
+
+export interface PolicyVersion {
+  policyId: string;
+  version: number;
+  cedar: string;
+  comment: string;
+  createdAt: string;
+  createdBy: string;
+  current: boolean;
+}
+
+export interface PolicyApply {
+  policies: PolicyInput[];
+  /** Delete every stored policy that is not listed. */
+  prune?: boolean;
+  dryRun?: boolean;
+}
+
+export interface PolicyApplyResult {
+  created: string[];
+  updated: string[];
+  deleted: string[];
+  unchanged: string[];
+  warnings: Diagnostic[];
+  dryRun: boolean;
+  revision: number;
+}
+
+export interface Validation {
+  valid: boolean;
+  errors: Diagnostic[];
+  warnings: Diagnostic[];
+}

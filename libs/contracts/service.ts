@@ -1,0 +1,59 @@
+import type { JsonObject } from './entities.js';
+
+export const API_PREFIX = '/rest/api/pbac';
+
+export interface PageQuery {
+  limit?: number;
+  cursor?: string;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  nextCursor: string | null;
+}
+
+export interface SchemaInfo {
+  /** The user's own schema; empty when there is none. */
+  cedar: string;
+  /** The built-in types, the catalogs and the user's schema, in Cedar's schema syntax. */
+  merged: string;
+  /** The same in Cedar's JSON schema format. */
+  mergedJson: JsonObject;
+}
+
+export const CHANGE_KINDS = ['policy', 'entity', 'schema', 'catalog', 'key'] as const;
+export type ChangeKind = (typeof CHANGE_KINDS)[number];
+
+export interface Change {
+  revision: number;
+  at: string;
+  /** The name of the key that made the change. */
+  actor: string;
+  actorKeyId: string | null;
+  kind: ChangeKind;
+  action: 'created' | 'updated' | 'deleted' | 'imported' | 'version added';
+  /** The id of what changed. */
+  subject: string;
+  /** For an update, each changed field as `{from, to}`. */
+  detail: JsonObject;
+}
+
+export interface NodeInfo {
+  id: string;
+  host: string;
+  version: string;
+  revision: number;
+  startedAt: string;
+  lastSeenAt: string;
+  /** Whether it has reported within three of its sweeps. */
+  live: boolean;
+  broker: 'off' | 'connected' | 'disconnected';
+}
+
+export interface ServiceStatus {
+  version: string;
+  revision: number;
+  database: 'embedded' | 'postgresql';
+  policies: number;
+  entities: number;
+}

@@ -1,0 +1,54 @@
+import type {
+  EnforcementMode,
+  EntityRef,
+  McpContext,
+  Obligation,
+  PolicyResult,
+  ShadowOutcome,
+  Target,
+  Verdict,
+} from '#contracts';
+
+/** What the decision table needs to know of a policy. */
+export interface Rule {
+  id: string;
+  version: number;
+  effect: 'permit' | 'forbid';
+  priority: number;
+  enforcementMode: EnforcementMode;
+  percentage: number | null;
+  obligations: Obligation[];
+}
+
+/** The result of one ACTIVE policy whose scope matched. `UNKNOWN` means that it read data that was withheld. */
+export interface Finding {
+  rule: Rule;
+  governs: boolean;
+  result: PolicyResult | 'UNKNOWN';
+}
+
+/** What the decision table needs to know of a call. */
+export interface Standing {
+  refusal: 'AGENT_REFUSED' | 'PERSON_REFUSED' | undefined;
+  /** A person is calling a tool, and not one of a closed catalog. */
+  allowedByDefault: boolean;
+}
+
+/** A request with everything derived from the catalog and the directory. */
+export interface ResolvedCall extends Standing {
+  principal: EntityRef;
+  /** `MCP_TOOL`, `USER_MANAGEMENT` or a Cedar action type. */
+  actionType: string;
+  action: string;
+  /** The first target, when there are several. */
+  resource: EntityRef;
+  targets: Target[] | undefined;
+  mcp: McpContext;
+}
+
+export interface Outcome extends Verdict {
+  shadow: ShadowOutcome | undefined;
+  call: ResolvedCall;
+  /** A list for each target, or one list when there are none; each is ordered by priority, then id. */
+  findings: Finding[][];
+}

@@ -1,0 +1,80 @@
+import { API_PREFIX, PdpClient, type KeyInput } from '#client';
+import { createDatabase, type TestDatabase } from './postgres.js';
+import { CLI, Program, freePort, removeFolder, temporaryFolder } from './processes.js';
+
+export const ADMIN_KEY = 'an-admin-key-for-tests-only';
+
+export interface ServiceOptions {
+  /** The default is PostgreSQL when TEST_DATABASE_URL is set, and the embedded database otherwise. */
+  database?: 'embedded' | 'postgresql';
+  /** Settings. With DATABASE_URL among them, the node joins that database and leaves it behind. */
+  env?: Record<string, string | undefined>;
+  nodeArgs?: string[];
+}
+
+/** A real `mcp-pdp serve` process on loopback. */
+export class TestService {
+  readonly url: string;
+  /** Holds the admin key. */
+  readonly client: PdpClient;
+  program!: Program;
+
+  constructor(
+    readonly env: Record<string, string | undefined> & { PORT: string; PDP_DATA_DIR: string },
+    private readonly nodeArgs: string[],
+    private readonly database: TestDatabase | undefined,
+  ) {
+    this.url = `http://127.0.0.1:${env.PORT}`;
+    this.client = new PdpClient({ url: this.url, key: ADMIN_KEY });
+  }
+
+  /** Starts the process, also after `program.stop()`, on the same port and data. */
+  async start(): Promise<void> {
+    this.program = new Program([...this.nodeArgs, CLI, 'serve'], { env: this.env });
+    await this.program.serving(`${this.url}/health/ready`);
+  }
+
+  async clientFor(key: Omit<KeyInput, 'name'>): Promise<PdpClient> {
+    return new PdpClient({ url: this.url, key: (await this.client.createKey({ name: key.role, ...key })).key });
+  }
+
+  /** A raw request with the admin key. A relative path is under the REST prefix, and a string body goes as it is. */
+  fetch(method: string, path: string, body?: unknown, headers?: Record<string, string>): Promise<Response> {
+    return fetch(this.url + (path.startsWith('/') ? path : `${API_PREFIX}/${path}`), {
+      method,
+      body: typeof body === 'string' ? body : JSON.stringify(body),
+      headers: {
+        authorization: `Bearer ${ADMIN_KEY}`,
+        ...(body !== undefined && { 'content-type': 'application/json' }),
+        ...headers,
+      },
+    });
+  }
+
+  /** Stops the process and removes its data. */
+  async dispose(): Promise<void> {
+    await this.program.stop();
+    await this.database?.drop();
+    removeFolder(this.env.PDP_DATA_DIR);
+  }
+}
+
+export async function startService({ database, env, nodeArgs = [] }: ServiceOptions = {}): Promise<TestService> {
+  const kind = database ?? (process.env.TEST_DATABASE_URL ? 'postgresql' : 'embedded');
+  const own = kind === 'postgresql' && !env?.DATABASE_URL ? await createDatabase() : undefined;
+  const settings = {
+    PORT: String(await freePort()),
+    PDP_DATA_DIR: temporaryFolder(),
+    PDP_ADMIN_KEY: ADMIN_KEY,
+    DATABASE_URL: own?.url,
+    ...env,
+  };
+  const service = new TestService(settings, nodeArgs, own);
+  try {
+    await service.start();
+  } catch (error) {
+    await service.dispose();
+    throw error;
+  }
+  return service;
+}
