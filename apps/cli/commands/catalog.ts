@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import { DEFAULT_CATALOG, everyItem, toolActionId } from '#client';
+import { defineWithJson } from '../options.js';
+import { collect } from '../paging.js';
+import { connect } from '../service.js';
+import { count, show, table, warn, type JsonOption } from '../terminal/output.js';
+
+export function addCatalogCommands(program: Command): void {
+  const catalog = program.command('catalog').description('the tools that policies can name');
+
+  defineWithJson(catalog, 'list', 'list the catalogs', ['catalog list']).action(async (options: JsonOption) => {
+    const client = connect();
+    const catalogs = await collect(everyItem((page) => client.listCatalogs(page)));
+    show(options, catalogs, () =>
+      table(catalogs, {
+        NAME: (each) => each.name,
+        TOOLS: (each) => each.toolCount,
+        CLOSED: (each) => each.closed,
+        UPDATED: (each) => each.updatedAt,
+        'FETCH ERROR': (each) => each.fetch?.lastError,
+      }),
+    );
+  });
+
+  defineWithJson(catalog, 'show [name]', "list a catalog's tools", [
+    'catalog show',
+    'catalog show files --json',
+  ]).action(async (name: string | undefined, options: JsonOption) => {
+    const stored = await connect().getCatalog(name ?? DEFAULT_CATALOG);
+    show(options, stored, () =>
+      table(stored.tools, {
+        ACTION: (tool) => toolActionId(stored.name, tool.name),
+        GROUP: (tool) => tool.group,
+        'READ-ONLY': (tool) => tool.readOnly ?? false,
+        TARGET: (tool) => tool.targets?.map((rule) => rule.kind).join(', ') || tool.target,
+      }),
+    );
+  });
+
+  defineWithJson(catalog, 'refresh', "fetch the default catalog from the service's PDP_CATALOG_URL now", [
+    'catalog refresh',
+  ]).action(async (options: JsonOption) => {
+    const result = await connect({ patient: true }).refreshCatalog();
+    warn(result.flagged);
+    show(options, result, () => `The catalog has ${count(result.toolCount, 'tool')}.`);
+  });
+
+  defineWithJson(catalog, 'import', "store the tools of each server in a gateway's configuration", [
+    'catalog import --config gateway.yaml --dry-run',
+  ])
+    .requiredOption('--config <file>', "the gateway's configuration")
+    .option('--dry-run', 'show what would change, and change nothing')
+    .action(async (options: JsonOption & { config: string; dryRun?: boolean }) => {
+      await (await import('../../gateway/import/main.js')).importCatalogs(options, process.env);
+    });
+}

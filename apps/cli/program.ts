@@ -1,0 +1,39 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { addAccessReviewCommands } from './commands/access-review.js';
+import { addCatalogCommands } from './commands/catalog.js';
+import { addServerCommands } from './commands/servers.js';
+import { addStatusCommands } from './commands/status.js';
+import { DEFAULT_URL } from './service.js';
+import { EXIT_CODES } from './terminal/failure.js';
+
+const { version } = createRequire(import.meta.url)('#package') as { version: string };
+
+const FOOTER = `
+Environment:
+  PDP_URL  the service's address (default: ${DEFAULT_URL})
+  PDP_KEY  a key for the service
+
+Exit codes:
+${Object.values(EXIT_CODES)
+  .map(({ code, meaning }) => `  ${String(code).padEnd(3)}${meaning}`)
+  .join('\n')}`;
+
+/** Declares every command. Each one imports Nest, Cedar, MCP or a file parser only when it runs. */
+export function createProgram(): Command {
+  const program = new Command('mcp-pdp')
+    .description('Cedar policy decisions for MCP tool calls')
+    .version(version)
+    .exitOverride()
+    .showHelpAfterError('(add --help for usage and examples)')
+    .addHelpText('after', FOOTER);
+
+  program.commandsGroup('Run:');
+  addServerCommands(program);
+  program.commandsGroup('Policies:');
+  addAccessReviewCommands(program);
+  program.commandsGroup('Administer:');
+  addCatalogCommands(program);
+  addStatusCommands(program);
+  return program;
+}

@@ -1,0 +1,78 @@
+import { PdpClient, PdpError, TYPES, formatRef, type EntityRef } from '#client';
+
+export const DEFAULT_URL = 'http://127.0.0.1:8080';
+const TIMEOUT_MS = 60_000;
+
+export const serviceUrl = (): string => process.env.PDP_URL?.trim() || DEFAULT_URL;
+
+/** The service that PDP_URL and PDP_KEY name. `patient` lifts the time limit, for work that grows with the data. */
+export function connect({ patient = false } = {}): PdpClient {
+  const url = serviceUrl();
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
+    throw new PdpError('INVALID_SETTING', `PDP_URL must be an http or https address, such as ${DEFAULT_URL}`);
+  }
+  const key = process.env.PDP_KEY?.trim();
+  if (!key) {
+    throw new PdpError('UNAUTHENTICATED', 'set PDP_KEY to a key for the service; it prints one on its first start');
+  }
+  if (/[^ -~]/.test(key)) throw new PdpError('INVALID_SETTING', 'PDP_KEY holds characters that no key has');
+  return new PdpClient({ url, key, timeoutMs: patient ? undefined : TIMEOUT_MS });
+}
+
+/** For `.catch()`: a missing thing becomes `undefined`. */
+export function ifMissing(error: unknown): undefined {
+  if (error instanceof PdpError && error.code === 'NOT_FOUND') return undefined;
+  throw error;
+}
+
+const SHORT_TYPES = new Map<string, string>([
+  ['person', TYPES.human],
+  ['agent', TYPES.agent],
+  ['role', TYPES.role],
+  ['group', TYPES.group],
+  ['resource', TYPES.resource],
+  ['organization', TYPES.organization],
+]);
+
+/** `person`, `agent`, `role`, `group`, `resource` and `organization` stand for the built-in types. */
+export const entityType = (name: string): string => SHORT_TYPES.get(name) ?? name;
+
+/** Reads `Type::"id"` or `agent:id`. Anything else is a bare id, and gives `undefined`. */
+export function parseRef(text: string): EntityRef | undefined {
+  const [, type, literal] = /^(\w+(?:::\w+)*)::(.*)$/s.exec(text) ?? [];
+  if (type && literal) return { type, id: /^".*"$/s.test(literal) ? unquote(literal) : literal };
+  const [, short = '', id = ''] = /^(\w+):(.+)$/s.exec(text) ?? [];
+  return SHORT_TYPES.has(short) ? { type: entityType(short), id } : undefined;
+}
+
+function unquote(literal: string): string {
+  try {
+    return JSON.parse(literal) as string;
+  } catch {
+    throw new PdpError('INVALID_SETTING', `${literal} is not a well-formed quoted id`);
+  }
+}
+
+/** The form that `parseRef` reads, short where the type is built in. */
+export function shortRef(ref: EntityRef): string {
+  for (const [short, type] of SHORT_TYPES) if (type === ref.type) return `${short}:${ref.id}`;
+  return formatRef(ref);
+}
+
+/** Like `parseRef`, but a bare id is looked up among agents and people. */
+export async function resolveRef(text: string, exists: (ref: EntityRef) => Promise<boolean>): Promise<EntityRef> {
+  const ref = parseRef(text);
+  if (ref) return ref;
+  const candidates = [TYPES.agent, TYPES.human].map((type) => ({ type, id: text }));
+  const known = await Promise.all(candidates.map(exists));
+  const found = candidates.filter((_, index) => known[index]);
+  if (found.length === 1) return found[0]!;
+  const choice = `write ${candidates.map(shortRef).join(' or ')}`;
+  if (found.length > 1) throw new PdpError('INVALID_SETTING', `"${text}" is both an agent and a person: ${choice}`);
+  throw new PdpError('NOT_FOUND', `no agent or person has the id "${text}"; for one outside the directory, ${choice}`);
+}
+
+/** An entity as typed on the command line, with a bare id looked up in the service's directory. */
+export function findRef(client: PdpClient, text: string): Promise<EntityRef> {
+  return resolveRef(text, async (ref) => (await client.getEntity(ref).catch(ifMissing)) !== undefined);
+}
