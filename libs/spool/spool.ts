@@ -1,0 +1,280 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { LIMITS, PdpError, messageOf } from '#contracts';
+import { HEADER_BYTES, MAX_FRAME_BYTES, claimedSize, damagedSize, decodeFrame, encodeFrame } from './frame.js';
+import { lockFolder } from './lock.js';
+import { Segment } from './segment.js';
+
+const SEGMENT_BYTES = 16 * 1024 * 1024;
+const READ_BYTES = 1024 * 1024;
+const PROBE_BYTES = 64 * 1024;
+const SYNC_MS = 100;
+
+export interface SpoolOptions {
+  /** The most undelivered bytes that it holds. */
+  maxBytes?: number;
+  /** Told of what no caller is waiting for: a failed flush, or bytes that were set aside. */
+  onProblem?: (message: string) => void;
+}
+
+/** Consecutive records of one segment. */
+export interface SpoolBatch {
+  /** A UUID. With `end`, it is the position that a consumer stores to take each record exactly once. */
+  segment: string;
+  start: number;
+  end: number;
+  count: number;
+  /** The records in UTF-8, each followed by a newline. */
+  lines: Buffer;
+  records(): string[];
+}
+
+interface Turn {
+  records: string[];
+  size: number;
+  settle(error?: PdpError): void;
+}
+
+/**
+ * A queue of one-line text records in a folder, for one producer and one consumer in the same process.
+ *
+ * A record survives the end of the process once `written()` resolves, and a power cut about 100 ms later. Delivery is
+ * at least once: after a crash, a segment is read from its start again unless the consumer knows better and seeks.
+ */
+export class Spool {
+  /** Bytes moved to the folder `set-aside` since this spool was opened. */
+  setAsideBytes = 0;
+  private readonly maxBytes: number;
+  private readonly onProblem: (message: string) => void;
+  private readonly unlock: () => void;
+  private readonly segments: Segment[];
+  private readonly timer: NodeJS.Timeout;
+  private readonly sealing = new Set<Promise<void>>();
+  private undelivered: number;
+  private active: Segment | undefined;
+  private turn: Turn | undefined;
+  private lastWritten = Promise.resolve();
+  private state: 'open' | 'full' | 'failing' | 'closed' = 'open';
+  private unsynced = false;
+  private syncing = false;
+
+  /** Throws INVALID_SETTING when another spool has the folder. */
+  constructor(
+    readonly folder: string,
+    { maxBytes = LIMITS.spoolBytes, onProblem = () => {} }: SpoolOptions = {},
+  ) {
+    const unlock = lockFolder(folder);
+    if (!unlock) throw new PdpError('INVALID_SETTING', `another process is using the spool folder ${folder}`);
+    try {
+      this.segments = Segment.list(folder);
+    } catch (error) {
+      unlock();
+      throw error;
+    }
+    this.unlock = unlock;
+    this.maxBytes = maxBytes;
+    this.onProblem = onProblem;
+    this.undelivered = this.segments.reduce((sum, { size }) => sum + size, 0);
+    if (this.undelivered >= maxBytes) this.state = 'full';
+    this.timer = setInterval(() => this.tick(), SYNC_MS).unref();
+  }
+
+  /** Bytes on disk that are not yet acknowledged. */
+  get pendingBytes(): number {
+    return this.undelivered;
+  }
+
+  /** False while it is full or the disk refuses writes. It recovers by itself. */
+  get available(): boolean {
+    return this.state === 'open';
+  }
+
+  /** Queues a record for this turn's write. Throws LOG_UNAVAILABLE when there is no room. */
+  append(record: string): void {
+    if (record.includes('\n')) throw new PdpError('INTERNAL', 'a spool record must be one line');
+    if (this.state === 'closed') throw new PdpError('LOG_UNAVAILABLE', 'the log spool is closed');
+    if (this.state === 'full' || !this.fits((this.turn?.size ?? 0) + record.length + 1)) throw this.refuseAsFull();
+    const turn = (this.turn ??= this.beginTurn());
+    turn.records.push(record);
+    turn.size += record.length + 1;
+  }
+
+  /** Call it in the turn that appended. Rejects with LOG_UNAVAILABLE when none of that turn's records were kept. */
+  written(): Promise<void> {
+    return this.lastWritten;
+  }
+
+  /**
+   * The oldest records that are not acknowledged: about `maxBytes` of them, but never part of a turn's write. Damaged
+   * bytes on the way are set aside.
+   */
+  read(maxBytes = READ_BYTES): SpoolBatch | undefined {
+    for (let segment = this.segments[0]; segment; segment = this.segments[0]) {
+      if (segment.delivered >= segment.size) {
+        if (segment === this.active) return undefined;
+        this.discard(segment);
+        continue;
+      }
+      let bytes = segment.peek(Math.max(maxBytes, HEADER_BYTES));
+      if (claimedSize(bytes, 0) > bytes.length) bytes = segment.peek(claimedSize(bytes, 0));
+      const batch = batchOf(segment, bytes);
+      if (batch) return batch;
+      if (bytes.length > 0) {
+        const damaged = bytes.subarray(0, damagedSize(bytes));
+        this.setAside(`${segment.id}-${segment.delivered}`, damaged, 'they are torn or damaged');
+        this.seek(segment.id, segment.delivered + damaged.length);
+      } else {
+        this.onProblem(`${segment.path} was cut or removed with ${segment.size - segment.delivered} bytes unread`);
+        this.discard(segment);
+      }
+    }
+    return undefined;
+  }
+
+  /** The consumer has the batch for good. */
+  acknowledge(batch: SpoolBatch): void {
+    this.seek(batch.segment, batch.end);
+  }
+
+  /** Goes on, forward or back, from an `end` that the consumer stored, or from 0. */
+  seek(segmentId: string, offset: number): void {
+    const segment = this.segments.find(({ id }) => id === segmentId);
+    if (!segment) return;
+    const delivered = Math.min(offset, segment.size);
+    this.undelivered -= delivered - segment.delivered;
+    segment.delivered = delivered;
+    if (delivered === segment.size && (segment !== this.active || this.state === 'failing')) this.discard(segment);
+    if (this.state === 'full' && this.undelivered < this.maxBytes * 0.9) this.state = 'open';
+  }
+
+  /** Keeps what can't be delivered for an operator to look at. The same `name` replaces the same file. */
+  setAside(name: string, content: Buffer | string, reason: string): void {
+    const path = join(this.folder, 'set-aside', name);
+    const size = Buffer.byteLength(content);
+    mkdirSync(join(path, '..'), { recursive: true, mode: 0o700 });
+    writeFileSync(path, content, { mode: 0o600, flush: true });
+    this.setAsideBytes += size;
+    this.onProblem(`${size} bytes of the spool were set aside in ${path}: ${reason}`);
+  }
+
+  /** Writes and flushes what is queued, and releases the folder. */
+  async close(): Promise<void> {
+    if (this.state === 'closed') return;
+    this.endTurn();
+    this.state = 'closed';
+    clearInterval(this.timer);
+    this.sealActive();
+    await Promise.all(this.sealing);
+    for (const segment of this.segments.splice(0)) if (segment.delivered >= segment.size) segment.remove();
+    this.unlock();
+  }
+
+  private fits(bytes: number): boolean {
+    return this.undelivered + bytes <= this.maxBytes && bytes <= MAX_FRAME_BYTES;
+  }
+
+  private refuseAsFull(): PdpError {
+    // Only delivery reopens a full spool, and one oversized record must not shut out the others.
+    if (this.undelivered >= this.maxBytes * 0.9) this.state = 'full';
+    return new PdpError('LOG_UNAVAILABLE', `the log spool is full: it holds at most ${this.maxBytes} bytes`);
+  }
+
+  private beginTurn(): Turn {
+    let settle!: Turn['settle'];
+    const written = new Promise<void>((resolve, reject) => {
+      settle = (error) => (error ? reject(error) : resolve());
+    });
+    // Waiting for the write is optional.
+    written.catch(() => {});
+    this.lastWritten = written;
+    setImmediate(() => this.endTurn());
+    return { records: [], size: 0, settle };
+  }
+
+  private endTurn(): void {
+    const { turn } = this;
+    if (!turn) return;
+    this.turn = undefined;
+    const frame = encodeFrame(turn.records);
+    if (!this.fits(frame.length)) return turn.settle(this.refuseAsFull());
+    try {
+      this.writable().append(frame);
+    } catch (cause) {
+      this.state = 'failing';
+      const code = (cause as NodeJS.ErrnoException).code;
+      return turn.settle(
+        new PdpError('LOG_UNAVAILABLE', `the log spool can't be written (${code})`, undefined, { cause }),
+      );
+    }
+    if (this.state === 'failing') this.state = 'open';
+    this.undelivered += frame.length;
+    this.unsynced = true;
+    turn.settle();
+  }
+
+  private writable(): Segment {
+    if (this.active && this.active.size >= Math.min(SEGMENT_BYTES, this.maxBytes / 8)) this.sealActive();
+    if (!this.active) {
+      this.active = Segment.create(this.folder, (this.segments.at(-1)?.sequence ?? 0) + 1);
+      this.segments.push(this.active);
+    }
+    return this.active;
+  }
+
+  private sealActive(): void {
+    if (!this.active) return;
+    const sealed: Promise<void> = this.reportFailure(this.active.seal()).finally(() => this.sealing.delete(sealed));
+    this.sealing.add(sealed);
+    this.active = undefined;
+  }
+
+  private discard(segment: Segment): void {
+    if (segment === this.active) this.sealActive();
+    segment.remove();
+    this.segments.splice(this.segments.indexOf(segment), 1);
+    this.undelivered -= segment.size - segment.delivered;
+    if (this.state === 'full' && this.undelivered === 0) this.state = 'open';
+  }
+
+  private tick(): void {
+    if (this.state === 'failing') this.probe();
+    if (!this.unsynced || this.syncing || !this.active) return;
+    this.unsynced = false;
+    this.syncing = true;
+    void this.reportFailure(this.active.sync()).finally(() => (this.syncing = false));
+  }
+
+  /** A node that reports itself unready gets no traffic, so it has to find out unaided that the disk has room again. */
+  private probe(): void {
+    try {
+      const segment = this.writable();
+      const { size } = segment;
+      segment.append(Buffer.alloc(PROBE_BYTES));
+      segment.truncate(size);
+      this.state = 'open';
+    } catch {
+      // What has been delivered may be what fills the disk.
+      if (this.active && this.active.size > 0) this.sealActive();
+    }
+  }
+
+  private reportFailure(flush: Promise<void>): Promise<void> {
+    return flush.catch((error: unknown) => this.onProblem(`the spool can't be flushed to disk: ${messageOf(error)}`));
+  }
+}
+
+/** The whole frames at the start of `bytes`. */
+function batchOf(segment: Segment, bytes: Buffer): SpoolBatch | undefined {
+  const parts: Buffer[] = [];
+  let count = 0;
+  let size = 0;
+  for (let frame = decodeFrame(bytes, 0); frame; frame = decodeFrame(bytes, size)) {
+    parts.push(frame.lines);
+    count += frame.count;
+    size = frame.end;
+  }
+  if (size === 0) return undefined;
+  const lines = Buffer.concat(parts);
+  const records = (): string[] => lines.toString('utf8', 0, lines.length - 1).split('\n');
+  return { segment: segment.id, start: segment.delivered, end: segment.delivered + size, count, lines, records };
+}
