@@ -4,9 +4,11 @@ import type { EntityRef } from './entities.js';
 export const GATE_MODES = ['OFF', 'SHADOW', 'ENFORCE'] as const;
 export type GateMode = (typeof GATE_MODES)[number];
 
-/** What a gate has verified about its caller: a caller key's SHA-256 in hex, or a token's claims. */
+/** What a gate has verified about its caller: a caller key's SHA-256 in hex, a token's claims, or a principal. */
 export interface IdentityRequest {
   keyHash?: string;
+  /** The server has authenticated the caller by its own means. */
+  principal?: EntityRef;
   subject?: string;
   clientId?: string;
   /** A claim that the operator named says that the subject is a person. */

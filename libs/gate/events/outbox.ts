@@ -1,0 +1,102 @@
+import type { PdpClient } from '#client';
+import type { ToolCallEvent } from '#contracts';
+import type { GateMetrics } from '../metrics.js';
+import { isOutage } from '../service-link.js';
+import type { Settings } from '../settings.js';
+import { DiskBacklog, MemoryBacklog, type Backlog } from './backlog.js';
+
+const GATHER_MS = 100;
+const RETRY_MS = 1000;
+const SEND_TIMEOUT_MS = 5000;
+const EVENTS_A_REQUEST = 500;
+
+/** Sends events to the service in batches, off the calls' path. One that is sent twice is stored once. */
+export class EventOutbox {
+  private readonly backlog: Backlog;
+  private timer: NodeJS.Timeout | undefined;
+  private draining: Promise<boolean> | undefined;
+  private closing: Promise<void> | undefined;
+  private hasWarned = false;
+
+  constructor(
+    private readonly client: PdpClient,
+    private readonly settings: Settings,
+    private readonly metrics: GateMetrics,
+  ) {
+    const { spoolDir, warn } = settings;
+    this.backlog = spoolDir === undefined ? new MemoryBacklog() : new DiskBacklog(spoolDir, warn);
+    if (spoolDir !== undefined) this.schedule(GATHER_MS);
+  }
+
+  add(event: ToolCallEvent): void {
+    if (this.closing) return this.lose(1, 'the gate is closed');
+    this.backlog.add(JSON.stringify(event), () => this.lose(1, 'there is no room for them to wait'));
+    // This timer keeps the process alive, so that a short-lived server reports its last calls.
+    if (!this.timer) this.schedule(GATHER_MS);
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= this.finish());
+  }
+
+  private async finish(): Promise<void> {
+    clearTimeout(this.timer);
+    if ((await this.draining) !== false) await this.drain();
+    this.lose(await this.backlog.close(), 'the gate closed while the service was unavailable');
+  }
+
+  private schedule(delayMs: number): NodeJS.Timeout {
+    return (this.timer = setTimeout(() => void this.deliver(), delayMs));
+  }
+
+  /** Sends one batch, and comes back for more: at once if that batch was large, later if it failed. */
+  private async deliver(): Promise<void> {
+    let sent = 0;
+    this.draining = this.sendOldest().then(
+      (count) => (sent = count) >= 0,
+      () => false,
+    );
+    const delivered = await this.draining;
+    this.draining = this.timer = undefined;
+    if (this.closing) return;
+    if (!delivered) this.schedule(RETRY_MS).unref();
+    else if (sent > 0) this.schedule(sent >= EVENTS_A_REQUEST ? 0 : GATHER_MS);
+  }
+
+  private async drain(): Promise<void> {
+    while ((await this.sendOldest().catch(() => 0)) > 0);
+  }
+
+  private async sendOldest(): Promise<number> {
+    const batch = await this.backlog.peek();
+    if (!batch) return 0;
+    const events = batch.records.map((record) => JSON.parse(record) as ToolCallEvent);
+    for (let start = 0; start < events.length; start += EVENTS_A_REQUEST) {
+      await this.send(events.slice(start, start + EVENTS_A_REQUEST));
+    }
+    batch.remove();
+    return events.length;
+  }
+
+  private async send(events: ToolCallEvent[]): Promise<void> {
+    try {
+      const { accepted, rejected } = await this.client.sendEvents(events, { timeoutMs: SEND_TIMEOUT_MS });
+      if (typeof accepted !== 'number' || !Array.isArray(rejected)) throw new Error('not the service');
+      this.hasWarned = false;
+      this.lose(rejected.length, `the service rejected them: ${rejected[0]?.message}`);
+    } catch (error) {
+      if (isOutage(error)) throw error;
+      // One event that the service won't read must not hold up the others.
+      if (events.length === 1) return this.lose(1, 'the service rejected them');
+      await this.send(events.slice(0, events.length >> 1));
+      await this.send(events.slice(events.length >> 1));
+    }
+  }
+
+  private lose(count: number, why: string): void {
+    if (count === 0) return;
+    this.metrics.eventsLost.inc(count);
+    if (!this.hasWarned) this.settings.warn(`events are being lost, because ${why}`);
+    this.hasWarned = true;
+  }
+}

@@ -1,0 +1,88 @@
+import type { Registry } from 'prom-client';
+import { PdpError, type CallOutcome, type GateMode } from '#contracts';
+import { EventOutbox } from './events/outbox.js';
+import { GatedCall, describeCaller, outcomeOf } from './gated-call.js';
+import type { Call, Ending, GateParts, RunningCall } from './gated-call.js';
+import { Callers, type Caller, type NamedCaller } from './identity/callers.js';
+import { GateMetrics } from './metrics.js';
+import type { Refusal } from './refusal.js';
+import { ServiceLink } from './service-link.js';
+import { readSettings, type Environment, type GateOptions } from './settings.js';
+
+export type CallAnswer = Ending | { refusal: Refusal };
+
+/** Admission, decision, obligations and events, for any way of receiving and running a call. */
+export class GateCore {
+  readonly mode: GateMode;
+  readonly registry: Registry;
+  protected readonly parts: GateParts;
+  private readonly outbox: EventOutbox;
+
+  /** Throws INVALID_SETTING. It doesn't need the service to be up. */
+  constructor(options: GateOptions = {}, env: Environment = process.env) {
+    const settings = readSettings(options, env);
+    const metrics = new GateMetrics(settings.registry);
+    const service = new ServiceLink(settings, metrics);
+    this.parts = { settings, metrics, service, callers: new Callers(service, settings) };
+    this.outbox = new EventOutbox(service.client, settings, metrics);
+    this.mode = settings.mode;
+    this.registry = metrics.registry;
+  }
+
+  /**
+   * Finds out who holds a caller key or an access token. `resourceUrl` is the server being called, and a token's default
+   * audience. Rejects with UNAUTHENTICATED (status 401), or with UNREACHABLE (503) when there is no way to tell.
+   */
+  authenticate(credential: string | NamedCaller | undefined, resourceUrl?: string): Promise<Caller> {
+    return this.parts.callers.authenticate(credential, resourceUrl);
+  }
+
+  /** Calls `run` at most once, and only if the call may run. What `run` throws is recorded, and passed on untrimmed. */
+  async call(call: Call, run: (running: RunningCall) => Promise<Ending>): Promise<CallAnswer> {
+    const gated = new GatedCall(this.parts, call);
+    const refusal = await gated.admit();
+    if (refusal) {
+      this.record(gated, outcomeOf(refusal), false, refusal.code);
+      return { refusal: { ...refusal, decisionId: gated.decisionId } };
+    }
+    let ending: Ending;
+    try {
+      ending = await run(gated);
+    } catch (error) {
+      this.record(gated, 'TOOL_ERROR', true);
+      throw error;
+    }
+    const [answer, outcome] = gated.release(ending);
+    const ran = !('forwarded' in ending) || ending.forwarded;
+    this.record(gated, outcome, ran, 'refusal' in answer ? answer.refusal.code : undefined);
+    return 'refusal' in answer ? { refusal: { ...answer.refusal, decisionId: gated.decisionId } } : answer;
+  }
+
+  /** Logs a call that was refused before any decision. `code` is a constant, such as `UNKNOWN_TOOL`. */
+  recordRefusal(call: Call, code: string): void {
+    this.record(new GatedCall(this.parts, call), 'REFUSED', false, code);
+  }
+
+  /**
+   * The action ids that the caller may be able to call, or undefined when the mode hides nothing.
+   * Rejects with UNREACHABLE in an outage.
+   */
+  async visibleTools(caller: Caller, catalog?: string): Promise<Set<string> | undefined> {
+    if (caller.refusal) return new Set();
+    if (this.mode !== 'ENFORCE') return undefined;
+    if (caller.stale) throw new PdpError('UNREACHABLE', 'the decision service is unavailable');
+    return new Set(await this.parts.service.listTools({ ...describeCaller(caller), catalog }));
+  }
+
+  /** Sends the events that are waiting, if the service answers. */
+  close(): Promise<void> {
+    return this.outbox.close();
+  }
+
+  private record(call: GatedCall, outcome: CallOutcome, ran: boolean, refusal?: string): void {
+    const event = call.toEvent(outcome, ran, refusal);
+    const decision = event.attributes.MCP_POLICY_DECISION;
+    if (decision && this.mode !== 'OFF') this.parts.metrics.decisions.inc({ decision, mode: this.mode });
+    this.outbox.add(event);
+  }
+}

@@ -1,0 +1,232 @@
+import { v7 as uuidv7 } from 'uuid';
+import {
+  LIMITS,
+  PdpError,
+  TYPES,
+  messageOf,
+  type CallOutcome,
+  type DecisionAnswer,
+  type DecisionRequest,
+  type JsonObject,
+  type Obligation,
+  type ToolCallEvent,
+  type ToolsRequest,
+} from '#contracts';
+import { argumentDigest } from '#digest';
+import type { Caller, Callers } from './identity/callers.js';
+import type { Fields, RpcError } from './mcp.js';
+import type { GateMetrics } from './metrics.js';
+import { planObligations } from './obligations/plan.js';
+import { ResultTrimmer } from './obligations/result-trimmer.js';
+import { UNAVAILABLE, denied, refusalFor, refusalText, unmetObligation, type Refusal } from './refusal.js';
+import { isOutage, type ServiceLink } from './service-link.js';
+import type { Settings } from './settings.js';
+
+export interface Call {
+  caller: Caller;
+  /** The action id. */
+  action: string;
+  arguments?: JsonObject;
+  /** The MCP method, which says how the result is trimmed. The default is `tools/call`. */
+  method?: string;
+}
+
+/** How running the call ended. `forwarded` says whether an unavailable server may have run it. */
+export type Ending =
+  { result: Fields } | { error: RpcError } | { unavailable: true; forwarded: boolean } | { cancelled: true };
+
+export interface RunningCall {
+  readonly caller: Caller;
+  readonly decisionId: string | undefined;
+  /** Present when obligations hide something. Every notification of the call must pass through it. */
+  readonly trimmer: ResultTrimmer | undefined;
+  /** The object guard. It rejects, and refuses the whole call, unless the caller may view this person. */
+  guard(userId: string): Promise<void>;
+}
+
+export interface GateParts {
+  settings: Settings;
+  service: ServiceLink;
+  callers: Callers;
+  metrics: GateMetrics;
+}
+
+/** The part of a request to the service that says who is calling. */
+export function describeCaller({ principal, clientId, resourceUrl, groups }: Caller): ToolsRequest {
+  const parents = groups?.map((id) => ({ type: TYPES.group, id }));
+  return {
+    principal,
+    mcp: { ...(clientId !== undefined && { clientId }), ...(resourceUrl !== undefined && { resourceUrl }) },
+    ...(parents?.length && { entities: [{ uid: principal, parents }] }),
+  };
+}
+
+/** One call on its way through the gate. */
+export class GatedCall implements RunningCall {
+  readonly caller: Caller;
+  trimmer: ResultTrimmer | undefined;
+  private readonly startedAt = performance.now();
+  private readonly obligations: Obligation[] = [];
+  private applied: string[] = [];
+  private answer: DecisionAnswer | undefined;
+  private unanswered: 'UNAVAILABLE' | undefined;
+  private guardRefusal: Refusal | undefined;
+  /** Taken before the tool runs, since it may change its arguments. */
+  private readonly digest: string;
+
+  constructor(
+    private readonly gate: GateParts,
+    private readonly call: Call,
+  ) {
+    this.caller = call.caller;
+    this.digest = digestOf(call.arguments ?? {});
+  }
+
+  get decisionId(): string | undefined {
+    return this.answer?.decisionId;
+  }
+
+  /** Admission and decision. Nothing comes back if the call may run. */
+  async admit(): Promise<Refusal | undefined> {
+    const { settings, callers } = this.gate;
+    const inactive = this.caller.refusal && refusalFor(this.caller.refusal);
+    if (settings.mode === 'OFF') return inactive;
+
+    // An inactive caller is put to the service too, so that the log has the decision.
+    const answer = await this.decide(settings.mode);
+    if ('kind' in answer) return inactive ?? (settings.mode === 'ENFORCE' ? answer : undefined);
+    if (answer.reason === 'AGENT_REFUSED' || answer.reason === 'PERSON_REFUSED') {
+      callers.note(this.caller, answer.reason);
+      return refusalFor(answer.reason);
+    }
+    if (settings.mode === 'SHADOW') return undefined;
+    return answer.allowed ? this.takeOn(answer.obligations) : refusalFor(answer.reason, answer.policyIds);
+  }
+
+  async guard(userId: string): Promise<void> {
+    const { principal } = this.caller;
+    if (!this.gate.settings.guardEnabled || (principal.type === TYPES.human && principal.id === userId)) return;
+    const refusal = await this.askGuard(userId);
+    if (!refusal) return;
+    this.guardRefusal ??= refusal;
+    throw new PdpError(refusal.kind === 'DENIED' ? 'ACCESS_DENIED' : 'UNREACHABLE', refusalText(refusal));
+  }
+
+  /** What may leave, and the outcome to record. */
+  release(ending: Ending): [Ending | { refusal: Refusal }, CallOutcome] {
+    // A tool that catches the guard's error doesn't lift the refusal.
+    if (this.guardRefusal) return [{ refusal: this.guardRefusal }, outcomeOf(this.guardRefusal)];
+    if ('cancelled' in ending) return [ending, 'CANCELLED'];
+    if ('unavailable' in ending) return [ending, 'UNAVAILABLE'];
+    if ('error' in ending) return [{ error: this.trimmer?.error(ending.error) ?? ending.error }, 'TOOL_ERROR'];
+    const outcome = ending.result.isError ? 'TOOL_ERROR' : 'OK';
+    if (!this.trimmer) return [ending, outcome];
+    const result = this.trimmer.result(ending.result, this.call.method);
+    if (!result) return [{ refusal: unmetObligation('the result is not JSON that can be trimmed') }, 'WITHHELD'];
+    if (outcome === 'OK') this.gate.metrics.unknownFields.inc(this.trimmer.unknownFields);
+    return [{ result }, outcome];
+  }
+
+  toEvent(outcome: CallOutcome, ran: boolean, refusal?: string): ToolCallEvent {
+    const { principal, agentId, clientId } = this.caller;
+    const durationMs = performance.now() - this.startedAt;
+    const refusedHere = outcome === 'REFUSED' && !ran ? 'DENY' : undefined;
+    return {
+      id: uuidv7(),
+      type: 'MCP_TOOL_CALL',
+      timestamp: new Date(Date.now() - durationMs).toISOString(),
+      decisionId: this.decisionId,
+      principal,
+      agentId,
+      clientId,
+      // A name that is over the limit was refused for it, and its event must still fit.
+      tool: Buffer.byteLength(this.call.action) > LIMITS.idBytes ? this.call.action.slice(0, 256) : this.call.action,
+      argumentDigest: this.digest,
+      outcome,
+      ran,
+      refusal,
+      durationMs: Math.round(durationMs * 1000) / 1000,
+      valuesChanged: this.trimmer?.valuesChanged ?? 0,
+      attributes: {
+        MCP_POLICY_MODE: this.gate.settings.mode,
+        MCP_POLICY_DECISION: this.answer?.decision ?? refusedHere ?? this.unanswered,
+        MCP_POLICY_IDS: this.answer?.policyIds.join(',') ?? '',
+        MCP_OBLIGATIONS_APPLIED: this.applied.join(','),
+      },
+    };
+  }
+
+  private async decide(gateMode: 'ENFORCE' | 'SHADOW'): Promise<DecisionAnswer | Refusal> {
+    const { action, arguments: args } = this.call;
+    const observe = this.gate.metrics.latency.startTimer();
+    const answer = await this.ask({ ...describeCaller(this.caller), action, arguments: args, gateMode });
+    observe();
+    if ('kind' in answer) this.unanswered = 'UNAVAILABLE';
+    else this.answer = answer;
+    return answer;
+  }
+
+  /** The guard is in force in every mode, so it refuses in an outage in every mode. */
+  private async askGuard(userId: string): Promise<Refusal | undefined> {
+    const { agentId, principal } = this.caller;
+    const who = describeCaller(this.caller);
+    const isPerson = principal.type === TYPES.human;
+    const answer = await this.ask({
+      ...who,
+      actionType: 'USER_MANAGEMENT',
+      action: 'VIEW_USER',
+      resource: { type: TYPES.human, id: userId },
+      invokingSystem: 'mcp',
+      mcp: {
+        ...who.mcp,
+        toolName: this.call.action,
+        principalKind: isPerson ? 'HUMAN' : 'NHI',
+        ...(agentId !== undefined && { agentNhiId: agentId, onBehalfOf: isPerson }),
+      },
+    });
+    if ('kind' in answer) return answer;
+    if (answer.allowed) return this.takeOn(answer.obligations);
+    const why = answer.reason === 'NO_POLICY' ? 'NO_PERMIT' : answer.reason;
+    return denied('OBJECT_GUARD', `the caller may not view this user: ${refusalFor(why, answer.policyIds).message}`);
+  }
+
+  private async ask(request: DecisionRequest): Promise<DecisionAnswer | Refusal> {
+    // Identifying the caller has already used up the wait.
+    if (this.caller.stale) return UNAVAILABLE;
+    try {
+      return await this.gate.service.decide(request);
+    } catch (error) {
+      return isOutage(error) ? UNAVAILABLE : denied((error as PdpError).code, messageOf(error));
+    }
+  }
+
+  private async takeOn(obligations: Obligation[]): Promise<Refusal | undefined> {
+    if (obligations.length === 0) return undefined;
+    // The guard may bring the same obligations once for each person that a tool reads.
+    const known = new Set(this.obligations.map((each) => JSON.stringify(each)));
+    this.obligations.push(...obligations.filter((each) => !known.has(JSON.stringify(each))));
+    const hashes = [...planObligations(this.obligations).fields.values()].includes('HASH');
+    const secret = hashes ? await this.gate.service.maskSecret().catch(() => undefined) : undefined;
+    if (hashes && secret === undefined) return UNAVAILABLE;
+
+    // Planned after the wait, in which another guard may have added obligations.
+    const plan = planObligations(this.obligations);
+    if (plan.unsupported !== undefined) return unmetObligation(`the gate cannot apply ${plan.unsupported}`);
+    if (plan.strict || plan.fields.size > 0) this.trimmer = new ResultTrimmer(plan, secret, this.gate.settings.json);
+    this.applied = plan.applied;
+    return undefined;
+  }
+}
+
+export function outcomeOf(refusal: Refusal): CallOutcome {
+  return refusal.kind === 'DENIED' ? 'REFUSED' : 'UNAVAILABLE';
+}
+
+/** Arguments that have no canonical form, such as ones nested too deep, have no digest. */
+function digestOf(args: JsonObject): string {
+  try {
+    return argumentDigest(args);
+  } catch {
+    return '';
+  }
+}

@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { PdpError, type EntityRef, type Identity, type IdentityRequest } from '#contracts';
+import { isOutage, type ServiceLink } from '../service-link.js';
+import type { Settings } from '../settings.js';
+import { TokenVerifier } from './token-verifier.js';
+
+const REMEMBERED_CALLERS = 50_000;
+const OFF_MODE_CACHE_MS = 60_000;
+const CALLER_KEY = /^pdp_[\w-]+$/;
+
+/** A caller that the server has authenticated by its own means. */
+export interface NamedCaller {
+  principal: EntityRef;
+  clientId?: string;
+}
+
+/** Who is making one request. Get a new one for each request, so that a revocation acts at once. */
+export interface Caller extends Identity {
+  /** A token's scopes. Absent for any other credential. */
+  scopes?: string[];
+  /** Group ids from the token. */
+  groups?: string[];
+  /** The URL of the server that is being called. */
+  resourceUrl?: string;
+  /** The service didn't answer, so this is what the gate last saw. */
+  stale?: boolean;
+}
+
+/** Turns credentials into callers, and remembers them and their suspensions for an outage. */
+export class Callers {
+  private readonly lastSeen = new LRUCache<string, { identity: Identity; at: number }>({ max: REMEMBERED_CALLERS });
+  /** Kept apart from the credentials: a suspension seen through one holds for all of them. */
+  private readonly refusedAgents = new Set<string | undefined>();
+  private readonly refusedPeople = new Set<string>();
+  private readonly tokens: TokenVerifier | undefined;
+
+  constructor(
+    private readonly service: ServiceLink,
+    private readonly settings: Settings,
+  ) {
+    this.tokens = settings.oauth && new TokenVerifier(settings.oauth);
+  }
+
+  async authenticate(credential: string | NamedCaller | undefined, resourceUrl: string | undefined): Promise<Caller> {
+    if (!credential) throw new PdpError('UNAUTHENTICATED', 'a caller key or an access token is required');
+    if (typeof credential !== 'string') {
+      const { principal, clientId } = credential;
+      return { ...(await this.resolve({ principal, clientId })), resourceUrl };
+    }
+    if (CALLER_KEY.test(credential)) {
+      const keyHash = createHash('sha256').update(credential).digest('hex');
+      return { ...(await this.resolve({ keyHash })), resourceUrl };
+    }
+    if (!this.tokens) throw new PdpError('UNAUTHENTICATED', 'the bearer token is not a caller key');
+    const { scopes, groups, ...request } = await this.tokens.verify(credential, resourceUrl);
+    return { ...(await this.resolve(request)), scopes, groups, resourceUrl };
+  }
+
+  /** Records what the service has just said of the caller's kill switch. */
+  note({ agentId, principal }: Identity, refusal: Identity['refusal']): void {
+    if (refusal === 'AGENT_REFUSED') {
+      if (agentId !== undefined) this.refusedAgents.add(agentId);
+      return;
+    }
+    this.refusedAgents.delete(agentId);
+    if (refusal) this.refusedPeople.add(principal.id);
+    else if (principal.id !== agentId) this.refusedPeople.delete(principal.id);
+  }
+
+  private async resolve(request: IdentityRequest): Promise<Caller> {
+    const key = request.keyHash ?? JSON.stringify(request);
+    const seen = this.lastSeen.get(key);
+    const cacheable = this.settings.mode === 'OFF' && request.keyHash === undefined;
+    if (seen && cacheable && Date.now() - seen.at < OFF_MODE_CACHE_MS) return this.recall(seen.identity);
+
+    let identity: Identity | null;
+    try {
+      identity = await this.service.identify(request);
+    } catch (error) {
+      if (!isOutage(error)) throw new PdpError('UNAUTHENTICATED', 'the credential does not name a valid caller');
+      const known = seen?.identity ?? (request.principal && { ...request, principal: request.principal });
+      if (!known) throw error;
+      return { ...this.recall(known), stale: true };
+    }
+    if (!identity) {
+      this.lastSeen.delete(key);
+      const why = request.keyHash ? 'the key is unknown, expired or revoked' : 'the caller is no known person or agent';
+      throw new PdpError('UNAUTHENTICATED', why);
+    }
+    this.lastSeen.set(key, { identity, at: Date.now() });
+    this.note(identity, identity.refusal);
+    return identity;
+  }
+
+  private recall(identity: Identity): Identity {
+    const { agentId, principal, expiresAt } = identity;
+    if (expiresAt && Date.parse(expiresAt) <= Date.now()) throw new PdpError('UNAUTHENTICATED', 'the key has expired');
+    if (this.refusedAgents.has(agentId)) return { ...identity, refusal: 'AGENT_REFUSED' };
+    const personRefused = principal.id !== agentId && this.refusedPeople.has(principal.id);
+    return personRefused ? { ...identity, refusal: 'PERSON_REFUSED' } : identity;
+  }
+}

@@ -1,0 +1,66 @@
+import type { JWTPayload } from 'jose';
+
+export interface OAuthOptions {
+  issuer: string;
+  /** What a token's `aud` must name. The default is the server's URL; Entra ID sends an application id. */
+  audience?: string | string[];
+  /** Where the issuer's keys are. The default comes from its discovery document. */
+  jwksUri?: string;
+  /** The claim that holds a person's id in the directory. The default is `sub`. */
+  subjectClaim?: string;
+  /** `name` or `name=value`: a claim that only people's tokens carry. It admits people who are not in the directory. */
+  personClaim?: string;
+  /** The claim whose values become the caller's Group parents for the call. */
+  groupsClaim?: string;
+  /** Client ids whose tokens are accepted. The default is all. */
+  allowedClients?: string[];
+}
+
+export interface TokenFacts {
+  /** Absent when the token is a service account's. */
+  subject?: string;
+  clientId?: string;
+  person: boolean;
+  groups: string[];
+  scopes: string[];
+}
+
+/** RFC 9068, then OpenID Connect, Okta, Entra ID 1.0 and older Keycloak. */
+const CLIENT_CLAIMS = ['client_id', 'azp', 'cid', 'appid', 'clientId'];
+
+export function readClaims(claims: JWTPayload, options: OAuthOptions): TokenFacts {
+  const clientId = CLIENT_CLAIMS.map((name) => textOf(claims[name])).find(Boolean);
+  const named = textOf(claims[options.subjectClaim ?? 'sub']);
+  const subject = named === clientId || isServiceAccount(claims, clientId) ? undefined : named;
+  return {
+    subject,
+    clientId,
+    person: subject !== undefined && options.personClaim !== undefined && carries(claims, options.personClaim),
+    groups: options.groupsClaim === undefined ? [] : textsOf(claims[options.groupsClaim]),
+    scopes: textsOf(claims.scope ?? claims.scp ?? claims.roles).flatMap((scope) => scope.split(' ').filter(Boolean)),
+  };
+}
+
+/** These marks outweigh any sign of a person, such as a subject that happens to equal a person's id. */
+function isServiceAccount(claims: JWTPayload, clientId: string | undefined): boolean {
+  const auth0 = /^client.credentials$/.test(textOf(claims.gty) ?? '') || textOf(claims.sub)?.endsWith('@clients');
+  const entra = claims.idtyp === 'app' || (claims.tid !== undefined && claims.oid === claims.sub && !claims.scp);
+  const keycloak = 'clientHost' in claims || textOf(claims.preferred_username)?.startsWith('service-account-');
+  const okta = claims.cid !== undefined && claims.uid === undefined;
+  return Boolean(claims.sub === clientId || auth0 || entra || keycloak || okta);
+}
+
+function carries(claims: JWTPayload, personClaim: string): boolean {
+  const [name = '', ...wanted] = personClaim.split('=');
+  const values = Object.hasOwn(claims, name) ? textsOf(claims[name]) : [];
+  return wanted.length > 0 ? values.includes(wanted.join('=')) : values.some((value) => !/^(false|0|no)$/i.test(value));
+}
+
+function textOf(value: unknown): string | undefined {
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+function textsOf(value: unknown): string[] {
+  const scalars = [value].flat().filter((each) => typeof each !== 'object' && each !== undefined && each !== '');
+  return scalars.map(String);
+}

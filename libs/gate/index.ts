@@ -1,0 +1,10 @@
+export { GateCore, type CallAnswer } from './gate-core.js';
+export type { Call, Ending, RunningCall } from './gated-call.js';
+export type { Caller, NamedCaller } from './identity/callers.js';
+export type { OAuthOptions } from './identity/token-claims.js';
+export type { Fields, Notice, RpcError } from './mcp.js';
+export { relaxOutputSchema, relaxTool } from './obligations/output-schema.js';
+export { planObligations } from './obligations/plan.js';
+export { ResultTrimmer, WITHHELD_TEXT, type JsonCodec } from './obligations/result-trimmer.js';
+export { refusalText, type Refusal } from './refusal.js';
+export type { GateOptions } from './settings.js';

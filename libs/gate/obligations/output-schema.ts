@@ -1,0 +1,47 @@
+import { isFields, pick, type Fields } from '../mcp.js';
+
+const MAX_DEPTH = 64;
+const HARMLESS = ['$schema', 'title', 'description', 'deprecated', 'minItems', 'maxItems', 'maxProperties'];
+const SCHEMA_MAPS = ['properties', 'patternProperties', '$defs', 'definitions'];
+const SCHEMAS = ['items', 'prefixItems', 'additionalItems', 'additionalProperties', 'allOf', 'anyOf'];
+/** A reference whose target is still there afterwards. */
+const KEPT_TARGET = /^#(\/(properties|\$defs|definitions)\/[^/]+|\/(items|additionalProperties))*$/;
+
+/**
+ * An output schema that admits whatever obligations can make of a valid result: any field may be gone, and any number
+ * or boolean may be a string. Structure and descriptions stay. Every keyword that constrains a value goes.
+ */
+export function relaxOutputSchema(schema: Fields): Fields {
+  return relax(schema, 0) as Fields;
+}
+
+/** A listed tool, with its `outputSchema` relaxed if it has one. */
+export function relaxTool<Tool extends object>(tool: Tool): Tool {
+  const { outputSchema } = tool as Fields;
+  return isFields(outputSchema) ? { ...tool, outputSchema: relaxOutputSchema(outputSchema) } : tool;
+}
+
+function relax(schema: unknown, depth: number): unknown {
+  if (depth > MAX_DEPTH) return {};
+  const inner = (each: unknown): unknown => relax(each, depth + 1);
+  if (Array.isArray(schema)) return schema.map(inner);
+  if (!isFields(schema)) return schema;
+
+  const relaxed = pick(schema, HARMLESS);
+  if (schema.type !== undefined) relaxed.type = relaxType([schema.type, schema.nullable ? 'null' : []].flat());
+  if (typeof schema.$ref === 'string' && KEPT_TARGET.test(schema.$ref)) relaxed.$ref = schema.$ref;
+  // Trimmed values can fit several branches of a oneOf.
+  if (schema.oneOf !== undefined) relaxed.anyOf = inner(schema.oneOf);
+  for (const key of SCHEMAS) if (schema[key] !== undefined) relaxed[key] = inner(schema[key]);
+  for (const key of SCHEMA_MAPS) {
+    const map = schema[key];
+    if (isFields(map)) relaxed[key] = Object.fromEntries(Object.entries(map).map(([name, it]) => [name, inner(it)]));
+  }
+  return relaxed;
+}
+
+function relaxType(types: unknown[]): unknown {
+  const masked = types.some((type) => type === 'number' || type === 'integer' || type === 'boolean');
+  const relaxed = [...new Set(masked ? [...types, 'string'] : types)];
+  return relaxed.length === 1 ? relaxed[0] : relaxed;
+}

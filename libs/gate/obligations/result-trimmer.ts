@@ -1,0 +1,165 @@
+import { unescape } from 'node:querystring';
+import { isDeepStrictEqual } from 'node:util';
+import { isFields, pick, recordsIn, type Fields, type Notice, type RpcError } from '../mcp.js';
+import { JsonTrimmer, isDocument } from './json-trimmer.js';
+import type { Plan } from './plan.js';
+
+export const WITHHELD_TEXT = 'The text is withheld, because a policy hides part of this result';
+const WITHHELD_URI = 'urn:mcp-pdp:withheld';
+const LONGEST_CHECKED_URI = 2048;
+const PROTOCOL_META = ['io.modelcontextprotocol/serverInfo', 'io.modelcontextprotocol/subscriptionId'];
+
+/** How structured values become JSON text and back. Replace it to carry numbers that a double can't hold. */
+export interface JsonCodec {
+  stringify(value: unknown): string | undefined;
+  parse(text: string): unknown;
+}
+
+/** Applies one call's MASK and MINIMIZE obligations to everything that the call sends. It never changes its input. */
+export class ResultTrimmer {
+  /** Whether what can't be trimmed is held back. */
+  readonly strict: boolean;
+  /** A value that is both in `structuredContent` and in its text copy counts once. */
+  valuesChanged = 0;
+  private readonly json: JsonTrimmer;
+
+  constructor(
+    private readonly plan: Plan,
+    secret?: string,
+    private readonly codec: JsonCodec = JSON,
+  ) {
+    this.strict = plan.strict;
+    this.json = new JsonTrimmer(plan.fields, secret);
+  }
+
+  /** How many of the named fields nothing has had so far. */
+  get unknownFields(): number {
+    return this.plan.fields.size - this.json.fieldsFound.size;
+  }
+
+  /** The result of `method` as it may leave, or undefined if none of it may. */
+  result(result: Fields, method = 'tools/call'): Fields | undefined {
+    // A task's result would be fetched later, past the gate; a request for input is prose and opaque state.
+    if (result.task !== undefined || result.resultType === 'task') return undefined;
+    if ((result.resultType ?? 'complete') !== 'complete') return this.strict ? undefined : result;
+    try {
+      const body = this.body(result, method);
+      if (!body) return undefined;
+      const cacheScope = result.cacheScope === undefined ? undefined : 'private';
+      const kept = pick({ ...result, cacheScope }, ['resultType', 'isError', 'nextCursor', 'ttlMs', 'cacheScope']);
+      return this.withMeta({ ...body, ...kept }, result);
+    } catch {
+      // Circular, or too deep for JSON.stringify: no transport could have sent it either.
+      return undefined;
+    }
+  }
+
+  error(error: RpcError): RpcError {
+    if (this.strict) return { code: error.code, message: WITHHELD_TEXT };
+    return error.data === undefined ? error : { ...error, data: this.value(error.data) };
+  }
+
+  /** A notification as it may leave, or undefined if it may not. */
+  notification({ method, params = {} }: Notice): Notice | undefined {
+    if (!this.strict) {
+      return { method, params: 'data' in params ? { ...params, data: this.value(params.data) } : params };
+    }
+    const _meta = isFields(params._meta) ? pick(params._meta, PROTOCOL_META) : undefined;
+    const keep = (...keys: string[]): Fields => pick({ ...params, _meta }, [...keys, '_meta']);
+    if (method === 'notifications/message') return { method, params: { ...keep('level'), data: WITHHELD_TEXT } };
+    if (method === 'notifications/cancelled') return { method, params: keep('requestId') };
+    if (method.endsWith('/list_changed')) return { method, params: keep() };
+    if (method !== 'notifications/progress') return undefined;
+    const message = params.message === undefined ? {} : { message: WITHHELD_TEXT };
+    return { method, params: { ...keep('progressToken', 'progress', 'total'), ...message } };
+  }
+
+  private body(result: Fields, method: string): Fields | undefined {
+    if (method === 'tools/call') return this.toolResult(result);
+    const body = this.otherBody(result, method);
+    this.valuesChanged = this.json.valuesChanged;
+    return body;
+  }
+
+  private otherBody(result: Fields, method: string): Fields | undefined {
+    if (method === 'resources/read') {
+      const contents = keepSome(result.contents, (resource) => this.resource(resource));
+      return contents && { contents };
+    }
+    if (method === 'prompts/get') {
+      const messages = keepSome(result.messages, ({ role, content }) => {
+        const block = isFields(content) ? this.block(content) : undefined;
+        return block && { role, content: block };
+      });
+      return messages && { ...(!this.strict && pick(result, ['description'])), messages };
+    }
+    // Completions are bare strings, with no field name to go by.
+    if (method === 'completion/complete') return this.strict ? undefined : pick(result, ['completion']);
+    return this.value({ ...result, _meta: undefined }) as Fields;
+  }
+
+  private toolResult(result: Fields): Fields | undefined {
+    if (this.strict && result.isError) return { content: [{ type: 'text', text: WITHHELD_TEXT }] };
+    const before = this.json.valuesChanged;
+    const isRecord = result.structuredContent !== undefined && (!this.strict || holdsRecords(result));
+    const structuredContent = isRecord ? this.value(result.structuredContent) : undefined;
+    const inStructure = this.json.valuesChanged - before;
+    const content = keepSome(result.content, (block) => this.block(block));
+    this.valuesChanged = Math.max(inStructure, this.json.valuesChanged - before - inStructure);
+
+    if (!isRecord) {
+      const lostEverything = !content || (content.length === 0 && result.structuredContent !== undefined);
+      return lostEverything ? undefined : { content };
+    }
+    return { content: content ?? [{ type: 'text', text: this.codec.stringify(structuredContent) }], structuredContent };
+  }
+
+  private block(block: Fields): Fields | undefined {
+    if (block.type === 'text' && typeof block.text === 'string') {
+      const text = this.json.document(block.text);
+      if (text !== undefined) return this.withMeta({ ...pick(block, ['type', 'annotations']), text }, block);
+    } else if (block.type === 'resource' && isFields(block.resource)) {
+      const resource = this.resource(block.resource);
+      return resource && this.withMeta({ ...pick(block, ['type', 'annotations']), resource }, block);
+    }
+    return this.strict ? undefined : block;
+  }
+
+  private resource(resource: Fields): Fields | undefined {
+    // A record's address is often made from one of its fields.
+    const address = unescape(String(resource.uri));
+    let addressTells = address.length > LONGEST_CHECKED_URI;
+    const onHide = (value: string): void => void (addressTells ||= value !== '' && address.includes(value));
+    const text = typeof resource.text === 'string' ? this.json.document(resource.text, onHide) : undefined;
+    if (text === undefined) return this.strict ? undefined : resource;
+    const uri = addressTells ? WITHHELD_URI : resource.uri;
+    return this.withMeta({ uri, ...pick(resource, ['mimeType']), text }, resource);
+  }
+
+  private withMeta(trimmed: Fields, { _meta }: Fields): Fields {
+    if (!isFields(_meta)) return trimmed;
+    return { ...trimmed, _meta: { ...(this.value(_meta) as Fields), ...pick(_meta, PROTOCOL_META) } };
+  }
+
+  private value(value: unknown): unknown {
+    const json = this.codec.stringify(value);
+    return json === undefined ? undefined : this.codec.parse(this.json.trim(json));
+  }
+}
+
+/** The items that may leave, or undefined if there were some and none may. */
+function keepSome(list: unknown, trim: (item: Fields) => Fields | undefined): Fields[] | undefined {
+  const items = recordsIn(list);
+  const kept = items.map(trim).filter((item) => item !== undefined);
+  return kept.length > 0 || items.length === 0 ? kept : undefined;
+}
+
+/** False for a bare value, and for the `{result: "prose"}` that SDKs wrap round a tool's prose or binary blocks. */
+function holdsRecords({ structuredContent, content }: Fields): boolean {
+  if (typeof structuredContent !== 'object' || structuredContent === null) return false;
+  const wrapper = isFields(structuredContent) ? Object.entries(structuredContent) : [];
+  if (wrapper.length !== 1 || !['result', 'content', 'text', 'output'].includes(wrapper[0]![0])) return true;
+  const wrapped = wrapper[0]![1];
+  if (Array.isArray(wrapped) && wrapped.length > 0 && isDeepStrictEqual(wrapped, content)) return false;
+  return typeof wrapped !== 'string' || isDocument(wrapped) || !recordsIn(content).some(({ text }) => text === wrapped);
+}

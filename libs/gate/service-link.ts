@@ -1,0 +1,144 @@
+import { CircuitState, ConsecutiveBreaker, circuitBreaker, handleWhen, type CircuitBreakerPolicy } from 'cockatiel';
+import { PdpClient } from '#client';
+import {
+  DECISIONS,
+  LIMITS,
+  PdpError,
+  checkRequestLimits,
+  messageOf,
+  type DecisionAnswer,
+  type DecisionRequest,
+  type Identity,
+  type IdentityRequest,
+  type ToolsRequest,
+} from '#contracts';
+import { isFields } from './mcp.js';
+import type { GateMetrics } from './metrics.js';
+import type { Settings } from './settings.js';
+
+const WARNING_INTERVAL_MS = 10_000;
+/** A request above this size may be slow by its own fault, so its failure says nothing about the service. */
+const ORDINARY_REQUEST_BYTES = 64 * 1024;
+
+/** Every failure is an outage, a rejected gate key too, unless the service found fault with the request itself. */
+export function isOutage(error: unknown): boolean {
+  return !(error instanceof PdpError && [400, 413, 422].includes(error.status));
+}
+
+/** The gate's questions to the service. Each has a time limit, passes a breaker, and gets an answer of a known shape. */
+export class ServiceLink {
+  readonly client: PdpClient;
+  /** One for each kind of question: a service that can identify callers but not decide must still open a breaker. */
+  private readonly breakers: Record<'identities' | 'decisions' | 'lookups', CircuitBreakerPolicy>;
+  private secret: string | undefined;
+  private warnedAt = 0;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly metrics: GateMetrics,
+  ) {
+    this.client = new PdpClient(settings);
+    this.breakers = { identities: this.newBreaker(), decisions: this.newBreaker(), lookups: this.newBreaker() };
+  }
+
+  async identify(request: IdentityRequest): Promise<Identity | null> {
+    return (await this.ask(this.breakers.identities, () => this.client.identify(request), isIdentityAnswer)).identity;
+  }
+
+  async decide(request: DecisionRequest): Promise<DecisionAnswer> {
+    checkRequestLimits(request);
+    const bytes = Buffer.byteLength(JSON.stringify(request, refuseInfinity));
+    if (bytes > LIMITS.requestBytes) {
+      throw new PdpError('TOO_LARGE', `the call is larger than the limit of ${LIMITS.requestBytes} bytes`);
+    }
+    const { decisions } = this.breakers;
+    const exempt = bytes > ORDINARY_REQUEST_BYTES && decisions.state === CircuitState.Closed;
+    return this.ask(exempt ? undefined : decisions, () => this.client.decide(request), isDecisionAnswer);
+  }
+
+  async listTools(request: ToolsRequest): Promise<string[]> {
+    const isList = ({ tools }: { tools: unknown }): boolean => isTextList(tools);
+    return (await this.ask(this.breakers.lookups, () => this.client.listTools(request), isList)).tools;
+  }
+
+  async maskSecret(): Promise<string> {
+    const isSecret = ({ secret }: { secret: unknown }): boolean => typeof secret === 'string' && secret.length >= 16;
+    this.secret ??= (await this.ask(this.breakers.lookups, () => this.client.getMaskSecret(), isSecret)).secret;
+    return this.secret;
+  }
+
+  private async ask<Answer>(
+    breaker: CircuitBreakerPolicy | undefined,
+    send: () => Promise<Answer>,
+    isValid: (answer: Answer) => boolean,
+  ): Promise<Answer> {
+    const attempt = async (): Promise<Answer> => {
+      try {
+        const answer = await send();
+        if (answer && isValid(answer)) return answer;
+        throw new Error(`the answer from ${this.settings.url} is not the decision service's`);
+      } catch (error) {
+        if (isOutage(error)) this.warn(error);
+        throw error;
+      }
+    };
+    try {
+      return await (breaker ? breaker.execute(attempt) : attempt());
+    } catch (cause) {
+      if (!isOutage(cause)) throw cause;
+      throw new PdpError('UNREACHABLE', 'the decision service is unavailable', undefined, { cause });
+    }
+  }
+
+  private warn(error: unknown): void {
+    if (Date.now() - this.warnedAt < WARNING_INTERVAL_MS) return;
+    this.warnedAt = Date.now();
+    const keyRefused = error instanceof PdpError && (error.status === 401 || error.status === 403);
+    this.settings.warn(`${keyRefused ? "the service refuses the gate's own key: " : ''}${messageOf(error)}`);
+  }
+
+  private newBreaker(): CircuitBreakerPolicy {
+    const breaker = circuitBreaker(handleWhen(isOutage), {
+      breaker: new ConsecutiveBreaker(this.settings.breakerFailures),
+      halfOpenAfter: this.settings.breakerOpenSeconds * 1000,
+    });
+    breaker.onStateChange(() => {
+      const open = Object.values(this.breakers).some(({ state }) => state !== CircuitState.Closed);
+      this.metrics.breakerOpen.set(Number(open));
+    });
+    return breaker;
+  }
+}
+
+/** `1e999` parses to Infinity, which would be sent as null: the service would judge a call that the tool doesn't get. */
+function refuseInfinity(_key: string, value: unknown): unknown {
+  if (typeof value !== 'number' || Number.isFinite(value)) return value;
+  throw new PdpError('MALFORMED_REQUEST', 'an argument is a number too large to represent');
+}
+
+function isTextList(value: unknown): boolean {
+  return Array.isArray(value) && value.every((item) => typeof item === 'string');
+}
+
+function isIdentityAnswer({ identity }: { identity: unknown }): boolean {
+  if (identity === null) return true;
+  return (
+    isFields(identity) && isFields(identity.principal) && isTextList([identity.principal.type, identity.principal.id])
+  );
+}
+
+function isDecisionAnswer({ decisionId, decision, allowed, reason, policyIds, obligations }: DecisionAnswer): boolean {
+  const isObligation = (each: unknown): boolean =>
+    isFields(each) &&
+    typeof each.mandatory === 'boolean' &&
+    isFields(each.params) &&
+    isTextList([each.type, ...Object.values(each.params)]);
+  return (
+    DECISIONS.includes(decision) &&
+    allowed === decision.endsWith('ALLOW') &&
+    isTextList([decisionId, reason]) &&
+    isTextList(policyIds) &&
+    Array.isArray(obligations) &&
+    obligations.every(isObligation)
+  );
+}

@@ -1,0 +1,85 @@
+import type { Registry } from 'prom-client';
+import { GATE_MODES, PdpError, type GateMode } from '#contracts';
+import type { OAuthOptions } from './identity/token-claims.js';
+import type { JsonCodec } from './obligations/result-trimmer.js';
+
+export type Environment = Record<string, string | undefined>;
+
+/** An option that is left out is read from the setting named beside it. */
+export interface GateOptions {
+  /** `GATE_MODE`; `enforce` by default. */
+  mode?: Lowercase<GateMode>;
+  /** `PDP_URL`: the decision service. */
+  url?: string;
+  /** `PDP_KEY`: an `enforcer` key. */
+  key?: string;
+  /** `GATE_TIMEOUT_MS`: the wait for an answer; 500 by default. */
+  timeoutMs?: number;
+  /** `GATE_BREAKER_FAILURES`: failures in a row that open the breaker; 5 by default. */
+  breakerFailures?: number;
+  /** `GATE_BREAKER_OPEN_SECONDS`; 30 by default. */
+  breakerOpenSeconds?: number;
+  /** `GATE_GUARD_ENABLED`; true by default. */
+  guardEnabled?: boolean;
+  /** `GATE_SPOOL_DIR`: a folder in which events wait out an outage or a restart. Without it they wait in memory. */
+  spoolDir?: string;
+  /** `GATE_OAUTH_ISSUER` and the like. Without it only caller keys are accepted. */
+  oauth?: OAuthOptions;
+  /** Where the metrics are registered. The default is a registry of the gate's own. */
+  registry?: Registry;
+  /** Hears of outages and lost events. The default writes to standard error. */
+  warn?: (message: string) => void;
+  json?: JsonCodec;
+}
+
+type Optional = 'spoolDir' | 'oauth' | 'registry' | 'json';
+export type Settings = Required<Omit<GateOptions, 'mode' | Optional>> &
+  Pick<GateOptions, Optional> & { mode: GateMode };
+
+export function readSettings(options: GateOptions, env: Environment): Settings {
+  const text = (name: string): string | undefined => env[name]?.trim() || undefined;
+  const number = (name: string, given: number | undefined, fallback: number): number => {
+    const value = given ?? Number(text(name) ?? fallback);
+    return value > 0 && value < 2 ** 21 ? value : invalid(name, `a positive number below ${2 ** 21}`);
+  };
+  const mode = (options.mode ?? text('GATE_MODE') ?? 'enforce').toUpperCase();
+  const guard = String(options.guardEnabled ?? text('GATE_GUARD_ENABLED') ?? true).toLowerCase();
+  const oauth = options.oauth ?? oauthFrom(text);
+  if (oauth) httpUrl('GATE_OAUTH_ISSUER', oauth.issuer);
+  return {
+    ...options,
+    mode: GATE_MODES.find((known) => known === mode) ?? invalid('GATE_MODE', 'off, shadow or enforce'),
+    url: httpUrl('PDP_URL', options.url ?? text('PDP_URL') ?? 'http://127.0.0.1:8080'),
+    key: options.key || (text('PDP_KEY') ?? invalid('PDP_KEY', 'a key of the decision service with the role enforcer')),
+    timeoutMs: number('GATE_TIMEOUT_MS', options.timeoutMs, 500),
+    breakerFailures: number('GATE_BREAKER_FAILURES', options.breakerFailures, 5),
+    breakerOpenSeconds: number('GATE_BREAKER_OPEN_SECONDS', options.breakerOpenSeconds, 30),
+    guardEnabled: guard === 'true' || (guard === 'false' ? false : invalid('GATE_GUARD_ENABLED', 'true or false')),
+    spoolDir: options.spoolDir ?? text('GATE_SPOOL_DIR'),
+    oauth,
+    warn: options.warn ?? ((message) => console.error(`mcp-pdp gate: ${message}`)),
+  };
+}
+
+function oauthFrom(text: (name: string) => string | undefined): OAuthOptions | undefined {
+  const list = (name: string): string[] | undefined => text(name)?.split(/[\s,]+/);
+  const issuer = text('GATE_OAUTH_ISSUER');
+  if (issuer === undefined) return undefined;
+  return {
+    issuer,
+    audience: list('GATE_OAUTH_AUDIENCE'),
+    jwksUri: text('GATE_OAUTH_JWKS_URI'),
+    subjectClaim: text('GATE_OAUTH_SUBJECT_CLAIM'),
+    personClaim: text('GATE_OAUTH_PERSON_CLAIM'),
+    groupsClaim: text('GATE_OAUTH_GROUPS_CLAIM'),
+    allowedClients: list('GATE_OAUTH_ALLOWED_CLIENTS'),
+  };
+}
+
+function httpUrl(name: string, url: string): string {
+  return /^https?:\/\//.test(url) && URL.canParse(url) ? url : invalid(name, 'an http:// or https:// URL');
+}
+
+function invalid(name: string, expected: string): never {
+  throw new PdpError('INVALID_SETTING', `${name}, or the gate option that stands for it, must be ${expected}`);
+}
