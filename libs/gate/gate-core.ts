@@ -53,7 +53,7 @@ export class GateCore {
       throw error;
     }
     const [answer, outcome] = gated.release(ending);
-    const ran = !('forwarded' in ending) || ending.forwarded;
+    const ran = !('forwarded' in ending) || ending.forwarded !== false;
     this.record(gated, outcome, ran, 'refusal' in answer ? answer.refusal.code : undefined);
     return 'refusal' in answer ? { refusal: { ...answer.refusal, decisionId: gated.decisionId } } : answer;
   }

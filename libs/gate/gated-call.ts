@@ -33,7 +33,10 @@ export interface Call {
 
 /** How running the call ended. `forwarded` says whether an unavailable server may have run it. */
 export type Ending =
-  { result: Fields } | { error: RpcError } | { unavailable: true; forwarded: boolean } | { cancelled: true };
+  | { result: Fields }
+  | { error: RpcError }
+  | { unavailable: true; forwarded: boolean }
+  | { cancelled: true; forwarded?: boolean };
 
 export interface RunningCall {
   readonly caller: Caller;

@@ -8,3 +8,5 @@ export { planObligations } from './obligations/plan.js';
 export { ResultTrimmer, WITHHELD_TEXT, type JsonCodec } from './obligations/result-trimmer.js';
 export { refusalText, type Refusal } from './refusal.js';
 export type { GateOptions } from './settings.js';
+export { Gate, createGate, type HandlerContext, type ProtectOptions } from './server/gate.js';
+export { bearerOf, type HttpAuth, type HttpOptions } from './server/http-auth.js';

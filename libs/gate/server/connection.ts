@@ -1,0 +1,201 @@
+import { DEFAULT_CATALOG, PdpError, toolActionId, type JsonObject } from '#contracts';
+import type { CallAnswer, GateCore } from '../gate-core.js';
+import type { Ending, RunningCall } from '../gated-call.js';
+import type { Caller } from '../identity/callers.js';
+import { isFields, omit, recordsIn, type Fields } from '../mcp.js';
+import { relaxTool } from '../obligations/output-schema.js';
+import type { ResultTrimmer } from '../obligations/result-trimmer.js';
+import { UNAVAILABLE, denied, refusalText, type Refusal } from '../refusal.js';
+import type { RunningCalls } from './running-calls.js';
+import type { Message, MessageInfo, RequestId, SendOptions, Transport } from './transport.js';
+
+const INVALID_REQUEST = -32600;
+const METHOD_NOT_FOUND = -32601;
+const INVALID_PARAMS = -32602;
+const INTERNAL_ERROR = -32603;
+const RELATED_TASK = 'io.modelcontextprotocol/related-task';
+const PROTOCOL_VERSION = 'io.modelcontextprotocol/protocolVersion';
+const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
+const INTERCEPTED = ['tools/call', 'tools/list', 'initialize', 'server/discover'];
+
+export interface ToolOptions {
+  /** The catalog that holds the server's tools. In any but `default`, action ids are `<catalog>/<tool>`. */
+  catalog?: string;
+  /** In enforce mode, list only the tools that the caller may be able to call. */
+  filterTools?: boolean;
+  /** A check beneath the policies, such as for OAuth scopes. A tool that fails it is neither listed nor run. */
+  reachable?: (tool: string, caller: Caller) => boolean;
+}
+
+interface Request extends Message {
+  id: RequestId;
+}
+
+/** Stands between one transport and its server, and sees every message, however the server came by its tools. */
+export class GatedConnection {
+  private readonly toClient: Transport['send'];
+  private readonly toServer: NonNullable<Transport['onmessage']>;
+  /** The requests being handled, as the gate's id and the client's. */
+  private readonly open = new Map<string, RequestId>();
+
+  /** The server must have set the transport's callbacks, and not yet started it. */
+  constructor(
+    private readonly transport: Transport,
+    private readonly gate: GateCore,
+    private readonly calls: RunningCalls,
+    private readonly identify: (info: MessageInfo | undefined) => Promise<Caller>,
+    private readonly options: ToolOptions,
+  ) {
+    const { onclose } = transport;
+    this.toClient = transport.send.bind(transport);
+    this.toServer = transport.onmessage!;
+    transport.onmessage = (message, info) => this.receive(message, info);
+    transport.send = (message, sendOptions) => this.send(message, sendOptions);
+    transport.onclose = () => {
+      for (const id of this.open.keys()) this.abandon(id);
+      onclose?.();
+    };
+  }
+
+  private receive(message: Message, info: MessageInfo | undefined): void {
+    const { id, method = '', params } = message;
+    if (method === 'notifications/cancelled') {
+      for (const [ownId, clientId] of this.open) {
+        if (clientId !== params?.requestId) continue;
+        this.abandon(ownId);
+        this.toServer({ ...message, params: { ...params, requestId: ownId } }, info);
+      }
+    }
+    const intercepted = INTERCEPTED.includes(method) || method.startsWith('tasks/') || (method && this.calls.isOwn(id));
+    if (!intercepted) this.toServer(message, info);
+    else if (id !== undefined) this.answer({ ...message, id }, info).catch((error) => this.transport.onerror?.(error));
+  }
+
+  private async answer(request: Request, info: MessageInfo | undefined): Promise<void> {
+    const ownId = this.calls.newId(request.id);
+    this.open.set(ownId, request.id);
+    const forward = (running?: RunningCall): Promise<Ending> => this.forward({ ...request, id: ownId }, info, running);
+    const answer = await this.handle(request, info, forward).catch((error: unknown): CallAnswer => {
+      if (error instanceof PdpError)
+        return { refusal: error.status >= 500 ? UNAVAILABLE : denied(error.code, error.message) };
+      this.transport.onerror?.(error as Error);
+      return { error: { code: INTERNAL_ERROR, message: 'Internal error' } };
+    });
+    if (!this.open.delete(ownId)) return;
+    const body = 'refusal' in answer ? refuse(request, answer.refusal) : answer;
+    if ('result' in body || 'error' in body) await this.toClient({ jsonrpc: '2.0', id: request.id, ...body });
+  }
+
+  private async handle(
+    { id, method, params = {} }: Request,
+    info: MessageInfo | undefined,
+    forward: (running?: RunningCall) => Promise<Ending>,
+  ): Promise<CallAnswer> {
+    if (this.calls.isOwn(id)) return { error: { code: INVALID_REQUEST, message: 'This request id is reserved' } };
+    // A task's result is fetched by a later request, which no decision covers.
+    if (method?.startsWith('tasks/')) return { error: { code: METHOD_NOT_FOUND, message: 'Method not found' } };
+    if (method !== 'tools/call') {
+      const ending = await forward();
+      if (!('result' in ending)) return ending;
+      return { result: method === 'tools/list' ? await this.listed(ending.result, info) : withoutTasks(ending.result) };
+    }
+    const { name, arguments: args } = params;
+    if (typeof name !== 'string' || (args !== undefined && !isFields(args))) {
+      return { error: { code: INVALID_PARAMS, message: 'A tool call needs a name, and its arguments as an object' } };
+    }
+    const call = { caller: await this.identify(info), action: this.actionOf(name), arguments: args as JsonObject };
+    if (call.caller.refusal || this.options.reachable?.(name, call.caller) !== false)
+      return this.gate.call(call, forward);
+    this.gate.recordRefusal(call, 'OUT_OF_SCOPE');
+    return { refusal: denied('OUT_OF_SCOPE', "the tool is outside the caller's scopes") };
+  }
+
+  private async listed(result: Fields, info: MessageInfo | undefined): Promise<Fields> {
+    const { reachable, filterTools, catalog = DEFAULT_CATALOG } = this.options;
+    const tools = recordsIn(result.tools).map(relaxTool);
+    if (!reachable && !filterTools) return { ...result, tools };
+    const caller = await this.identify(info);
+    const visible = filterTools ? await this.gate.visibleTools(caller, catalog) : undefined;
+    const isListed = (name: string): boolean =>
+      reachable?.(name, caller) !== false && visible?.has(this.actionOf(name)) !== false;
+    const hints = 'cacheScope' in result ? { cacheScope: 'private' } : {};
+    return { ...result, ...hints, tools: tools.filter(({ name }) => isListed(String(name))) };
+  }
+
+  private actionOf(tool: string): string {
+    return toolActionId(this.options.catalog ?? DEFAULT_CATALOG, tool);
+  }
+
+  private forward(request: Request, info: MessageInfo | undefined, running: RunningCall | undefined): Promise<Ending> {
+    if (!this.open.has(request.id as string)) return Promise.resolve({ cancelled: true, forwarded: false });
+    return new Promise((resolve) => {
+      const end = (ending: Ending): void => {
+        this.calls.byId.delete(request.id);
+        resolve(ending);
+      };
+      this.calls.byId.set(request.id, { running, end });
+      const deliver = (): void => this.toServer(asPlainRequest(request), info);
+      if (running?.trimmer) this.calls.context.run(running, deliver);
+      else deliver();
+    });
+  }
+
+  private abandon(ownId: string): void {
+    this.open.delete(ownId);
+    this.calls.byId.get(ownId)?.end({ cancelled: true });
+  }
+
+  private async send(message: Message, options: SendOptions | undefined): Promise<void> {
+    const { id, method, params, result, error } = message;
+    if (method === undefined) {
+      if (!this.calls.isOwn(id)) return this.toClient(message, options);
+      return this.calls.byId.get(id)?.end(error ? { error } : { result: result ?? {} });
+    }
+    const related = options?.relatedRequestId;
+    const clientId = this.calls.clientIdOf(related);
+    const isLate = clientId !== undefined && !this.calls.byId.has(related);
+    const trimmers = this.trimmersFor(message, related);
+    const outward = clientId === undefined ? options : { ...options, relatedRequestId: clientId };
+    if (id !== undefined) {
+      if (!isLate && !trimmers.some(({ strict }) => strict)) return this.toClient(message, outward);
+      throw new PdpError('ACCESS_DENIED', `${method} cannot be sent: its call has ended, or its result is trimmed`);
+    }
+    let notice = isLate ? undefined : { method, params };
+    for (const trimmer of trimmers) notice &&= trimmer.notification(notice) as typeof notice;
+    if (notice) await this.toClient(trimmers.length > 0 ? { jsonrpc: '2.0', ...notice } : message, outward);
+  }
+
+  /** A message that names no request may come from any call that is running, so each of them has a say. */
+  private trimmersFor({ id, method }: Message, related: RequestId | undefined): ResultTrimmer[] {
+    const runningOf = (ownId: RequestId | undefined): RunningCall | undefined => this.calls.byId.get(ownId)?.running;
+    const carriesText = id !== undefined || method !== 'notifications/resources/updated';
+    const suspects =
+      related !== undefined
+        ? [runningOf(related)]
+        : [this.calls.context.getStore(), ...(carriesText ? [...this.open.keys()].map(runningOf) : [])];
+    return [...new Set(suspects)].flatMap((running) => running?.trimmer ?? []);
+  }
+}
+
+function refuse({ method, params }: Request, refusal: Refusal): Ending {
+  const text = refusalText(refusal);
+  if (method !== 'tools/call') return { error: { code: INTERNAL_ERROR, message: text } };
+  // From 2026-07-28 each request names its protocol version, and each result its type.
+  const typed = isFields(params?._meta) && PROTOCOL_VERSION in params._meta ? { resultType: 'complete' } : {};
+  return { result: { content: [{ type: 'text', text }], isError: true, ...typed } };
+}
+
+/** Without these fields a server answers the request itself, instead of through a task's queue. */
+function asPlainRequest(request: Request): Request {
+  const { params } = request;
+  if (!params || (params.task === undefined && !isFields(params._meta))) return request;
+  const meta = isFields(params._meta) ? { _meta: omit(params._meta, [RELATED_TASK]) } : {};
+  return { ...request, params: { ...omit(params, ['task']), ...meta } };
+}
+
+function withoutTasks(result: Fields): Fields {
+  if (!isFields(result.capabilities)) return result;
+  const capabilities = omit(result.capabilities, ['tasks']);
+  if (isFields(capabilities.extensions)) capabilities.extensions = omit(capabilities.extensions, [TASKS_EXTENSION]);
+  return { ...result, capabilities };
+}

@@ -1,0 +1,42 @@
+import type { Fields, RpcError } from '../mcp.js';
+
+export type RequestId = string | number;
+
+export interface Message {
+  jsonrpc: '2.0';
+  id?: RequestId;
+  method?: string;
+  params?: Fields;
+  result?: Fields;
+  error?: RpcError;
+}
+
+/** The SDKs' `AuthInfo`. */
+export interface AuthInfo {
+  token: string;
+  clientId: string;
+  scopes: string[];
+  extra?: Record<string, unknown>;
+}
+
+/** What a transport knows of a message besides its content. */
+export interface MessageInfo {
+  authInfo?: AuthInfo;
+  /** The HTTP request, in SDK 1.x. */
+  requestInfo?: { headers: Record<string, string | string[] | undefined> };
+  /** The HTTP request, in SDK 2.x. */
+  request?: { headers: { get(name: string): string | null } };
+}
+
+export interface SendOptions {
+  relatedRequestId?: RequestId;
+}
+
+/** The part of the transport interface that both SDKs share. */
+export interface Transport {
+  start(): Promise<void>;
+  send(message: Message, options?: SendOptions): Promise<void>;
+  onmessage?: (message: Message, info?: MessageInfo) => void;
+  onclose?: () => void;
+  onerror?: (error: Error) => void;
+}
