@@ -27,8 +27,10 @@ const syncData = promisify(fdatasync);
 export class Segment {
   readonly path: string;
   size = 0;
-  /** Bytes before this offset have been delivered. */
+  /** Bytes before this offset have been delivered or set aside. */
   delivered = 0;
+  /** The consumer's own position, which doesn't count what was set aside since. */
+  acknowledged = 0;
   private file: number | undefined;
   private listed = false;
   private syncing = Promise.resolve();

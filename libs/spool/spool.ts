@@ -21,6 +21,7 @@ export interface SpoolOptions {
 export interface SpoolBatch {
   /** A UUID. With `end`, it is the position that a consumer stores to take each record exactly once. */
   segment: string;
+  /** Where the consumer stood: its last `end` or `seek` in this segment, or 0. */
   start: number;
   end: number;
   count: number;
@@ -44,6 +45,8 @@ interface Turn {
 export class Spool {
   /** Bytes moved to the folder `set-aside` since this spool was opened. */
   setAsideBytes = 0;
+  /** Changes when a segment ends or a write fails. A record may refer back to an earlier one of the same epoch only. */
+  epoch = 0;
   private readonly maxBytes: number;
   private readonly onProblem: (message: string) => void;
   private readonly unlock: () => void;
@@ -122,7 +125,7 @@ export class Spool {
       if (bytes.length > 0) {
         const damaged = bytes.subarray(0, damagedSize(bytes));
         this.setAside(`${segment.id}-${segment.delivered}`, damaged, 'they are torn or damaged');
-        this.seek(segment.id, segment.delivered + damaged.length);
+        this.moveTo(segment, segment.delivered + damaged.length);
       } else {
         this.onProblem(`${segment.path} was cut or removed with ${segment.size - segment.delivered} bytes unread`);
         this.discard(segment);
@@ -140,11 +143,8 @@ export class Spool {
   seek(segmentId: string, offset: number): void {
     const segment = this.segments.find(({ id }) => id === segmentId);
     if (!segment) return;
-    const delivered = Math.min(offset, segment.size);
-    this.undelivered -= delivered - segment.delivered;
-    segment.delivered = delivered;
-    if (delivered === segment.size && (segment !== this.active || this.state === 'failing')) this.discard(segment);
-    if (this.state === 'full' && this.undelivered < this.maxBytes * 0.9) this.state = 'open';
+    segment.acknowledged = offset;
+    this.moveTo(segment, offset);
   }
 
   /** Keeps what can't be delivered for an operator to look at. The same `name` replaces the same file. */
@@ -169,6 +169,14 @@ export class Spool {
     this.unlock();
   }
 
+  private moveTo(segment: Segment, offset: number): void {
+    const delivered = Math.min(offset, segment.size);
+    this.undelivered -= delivered - segment.delivered;
+    segment.delivered = delivered;
+    if (delivered === segment.size && (segment !== this.active || this.state === 'failing')) this.discard(segment);
+    if (this.state === 'full' && this.undelivered < this.maxBytes * 0.9) this.state = 'open';
+  }
+
   private fits(bytes: number): boolean {
     return this.undelivered + bytes <= this.maxBytes && bytes <= MAX_FRAME_BYTES;
   }
@@ -182,7 +190,11 @@ export class Spool {
   private beginTurn(): Turn {
     let settle!: Turn['settle'];
     const written = new Promise<void>((resolve, reject) => {
-      settle = (error) => (error ? reject(error) : resolve());
+      settle = (error) => {
+        if (!error) return resolve();
+        this.epoch++;
+        reject(error);
+      };
     });
     // Waiting for the write is optional.
     written.catch(() => {});
@@ -209,11 +221,11 @@ export class Spool {
     if (this.state === 'failing') this.state = 'open';
     this.undelivered += frame.length;
     this.unsynced = true;
+    if (this.active!.size >= Math.min(SEGMENT_BYTES, this.maxBytes / 8)) this.sealActive();
     turn.settle();
   }
 
   private writable(): Segment {
-    if (this.active && this.active.size >= Math.min(SEGMENT_BYTES, this.maxBytes / 8)) this.sealActive();
     if (!this.active) {
       this.active = Segment.create(this.folder, (this.segments.at(-1)?.sequence ?? 0) + 1);
       this.segments.push(this.active);
@@ -226,6 +238,7 @@ export class Spool {
     const sealed: Promise<void> = this.reportFailure(this.active.seal()).finally(() => this.sealing.delete(sealed));
     this.sealing.add(sealed);
     this.active = undefined;
+    this.epoch++;
   }
 
   private discard(segment: Segment): void {
@@ -276,5 +289,5 @@ function batchOf(segment: Segment, bytes: Buffer): SpoolBatch | undefined {
   if (size === 0) return undefined;
   const lines = Buffer.concat(parts);
   const records = (): string[] => lines.toString('utf8', 0, lines.length - 1).split('\n');
-  return { segment: segment.id, start: segment.delivered, end: segment.delivered + size, count, lines, records };
+  return { segment: segment.id, start: segment.acknowledged, end: segment.delivered + size, count, lines, records };
 }

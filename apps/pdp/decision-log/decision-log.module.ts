@@ -1,4 +1,6 @@
-import { Module } from '@nestjs/common';
+import { Global, Module } from '@nestjs/common';
+import { DecisionLog } from './decision-log.js';
 
-@Module({})
+@Global()
+@Module({ providers: [DecisionLog], exports: [DecisionLog] })
 export class DecisionLogModule {}

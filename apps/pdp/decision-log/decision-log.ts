@@ -1,0 +1,86 @@
+import { join } from 'node:path';
+import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
+import { Counter } from 'prom-client';
+import type { DecisionRequest, ToolCallEvent } from '#contracts';
+import type { Outcome } from '#engine';
+import { Spool } from '#spool';
+import { Database } from '../database/database.js';
+import { Settings } from '../settings.js';
+import { Logger } from '../telemetry/logger.js';
+import { Metrics } from '../telemetry/metrics.js';
+import { Drainer } from './write/drainer.js';
+import { invokingSystemOf } from './write/outcomes.js';
+import { Recorder } from './write/recorder.js';
+
+const FINAL_DRAIN_MS = 20_000;
+
+/** Where decisions and gates' events are written. Record, then await `written()` in the same turn, then answer. */
+@Injectable()
+export class DecisionLog implements OnApplicationBootstrap, BeforeApplicationShutdown {
+  private readonly spool: Spool;
+  private readonly recorder: Recorder;
+  private readonly drainer: Drainer;
+  private readonly noPolicySystems: string[] | '*';
+
+  constructor(settings: Settings, database: Database, logger: Logger, metrics: Metrics) {
+    this.spool = new Spool(join(settings.dataDir, 'spool'), {
+      maxBytes: settings.spoolBytes,
+      onProblem: (message) => logger.log.error(message),
+    });
+    this.recorder = new Recorder(this.spool);
+    this.drainer = new Drainer(this.spool, database, settings.logRetentionDays, logger.log);
+    this.noPolicySystems = settings.logNoPolicySystems;
+    exposeMetrics(metrics, this.spool, this.drainer, settings.spoolBytes);
+  }
+
+  /** False while the spool is full or its disk refuses writes. */
+  get available(): boolean {
+    return this.spool.available;
+  }
+
+  /** `decisionId` must be a UUIDv7 of the instant `now`. Throws LOG_UNAVAILABLE when the spool is full. */
+  record(decisionId: string, request: DecisionRequest, outcome: Outcome, revision: number, now: number): void {
+    const optional = this.noPolicySystems !== '*' && outcome.reason === 'NO_POLICY';
+    if (optional && !this.noPolicySystems.includes(invokingSystemOf(request, outcome))) return;
+    this.recorder.decision(decisionId, request, outcome, revision, now);
+  }
+
+  recordEvent(event: ToolCallEvent): void {
+    this.recorder.event(event);
+  }
+
+  /** Resolves once this turn's records would survive the process. Rejects with LOG_UNAVAILABLE if they were not kept. */
+  written(): Promise<void> {
+    return this.spool.written();
+  }
+
+  onApplicationBootstrap(): void {
+    this.drainer.start();
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    await this.written().catch(() => {});
+    await this.drainer.stop(FINAL_DRAIN_MS);
+    await this.spool.close();
+  }
+}
+
+function exposeMetrics(metrics: Metrics, spool: Spool, drainer: Drainer, limitBytes: number): void {
+  const counter = (name: string, help: string, read: () => number): void => {
+    const metric: Counter = new Counter({
+      name,
+      help,
+      registers: [metrics.registry],
+      collect() {
+        metric.reset();
+        metric.inc(read());
+      },
+    });
+  };
+  metrics.gauge('pdp_spool_bytes', 'Bytes in the spool that are not yet in the database', () => spool.pendingBytes);
+  metrics.gauge('pdp_spool_limit_bytes', 'The most that the spool holds', () => limitBytes);
+  metrics.gauge('pdp_spool_available', '1 while the spool takes records', () => Number(spool.available));
+  counter('pdp_spool_set_aside_bytes_total', 'Damaged or refused bytes set aside', () => spool.setAsideBytes);
+  counter('pdp_spool_loaded_records_total', 'Spool records loaded into the database', () => drainer.loadedRecords);
+  counter('pdp_spool_load_failures_total', 'Attempts to load the spool that failed', () => drainer.failures);
+}

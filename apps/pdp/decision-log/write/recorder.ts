@@ -1,0 +1,74 @@
+import { HUMAN, MCP_DEFAULTS, type DecisionRequest, type McpContext, type ToolCallEvent } from '#contracts';
+import type { Outcome, ResolvedCall } from '#engine';
+import type { Spool } from '#spool';
+import { dayOf, timeOf } from '../days.js';
+import { RECORD, escapeText } from '../format.js';
+import { OutcomeCache, describeUndecided, encodeOutcome, type EncodedOutcome } from './outcomes.js';
+
+/** Outcomes are repeated while that is cheap, so that damage to one record seldom leaves others without theirs. */
+const REPEATED_BYTES_A_SECOND = 256 * 1024;
+
+type CallFacts = Pick<ResolvedCall, 'principal' | 'resource' | 'targets' | 'mcp'>;
+
+/** Turns decisions and events into spool records. */
+export class Recorder {
+  private readonly outcomes = new OutcomeCache();
+  private second = 0;
+  private repeatedBytes = 0;
+
+  constructor(private readonly spool: Pick<Spool, 'append' | 'epoch'>) {}
+
+  decision(id: string, request: DecisionRequest, outcome: Outcome, revision: number, now: number): void {
+    const shared = this.outcomes.get(dayOf(now), request, outcome);
+    this.define(shared, now);
+    this.spool.append(`${RECORD.decision}\t${id}\t${now}\t${shared.id}\t${revision}\t${columnsOf(outcome.call)}`);
+  }
+
+  event(event: ToolCallEvent): void {
+    if (event.decisionId === undefined) this.undecided(event);
+    this.spool.append([RECORD.event, event.decisionId ?? event.id, event.id, JSON.stringify(event)].join('\t'));
+  }
+
+  private undecided(event: ToolCallEvent): void {
+    const { id, principal, agentId = '', clientId = '' } = event;
+    const isPerson = principal.type === HUMAN;
+    const mcp: McpContext = {
+      ...MCP_DEFAULTS,
+      toolName: event.tool,
+      readOnly: false,
+      clientId,
+      agentNhiId: agentId,
+      principalKind: isPerson ? 'HUMAN' : 'NHI',
+      onBehalfOf: isPerson && agentId !== '',
+      argumentDigest: event.argumentDigest,
+    };
+    const at = timeOf(id);
+    const shared = encodeOutcome(dayOf(at), describeUndecided(event, mcp));
+    const columns = columnsOf({ principal, resource: { type: '', id: '' }, targets: undefined, mcp });
+    this.spool.append(shared.record);
+    this.spool.append([RECORD.undecided, id, at, shared.id, 0, columns].join('\t'));
+  }
+
+  private define(shared: EncodedOutcome, now: number): void {
+    if (shared.epoch === this.spool.epoch) {
+      const second = Math.floor(now / 1000);
+      if (second !== this.second) [this.second, this.repeatedBytes] = [second, 0];
+      if (this.repeatedBytes >= REPEATED_BYTES_A_SECOND) return;
+      this.repeatedBytes += shared.record.length;
+    }
+    this.spool.append(shared.record);
+    shared.epoch = this.spool.epoch;
+  }
+}
+
+function columnsOf({ principal, resource, targets, mcp }: CallFacts): string {
+  return (
+    `${escapeText(mcp.agentNhiId)}\t${escapeText(principal.id)}\t${escapeText(resource.id)}\t` +
+    `${escapeText(mcp.clientId)}\t${escapeText(mcp.sponsorUserId)}\t${escapeText(mcp.argumentDigest)}\t` +
+    `${jsonList(mcp.argKeys)}\t${jsonList(mcp.sponsorRoleIds)}\t${targets ? JSON.stringify(targets) : 'null'}`
+  );
+}
+
+function jsonList(items: string[]): string {
+  return items.length === 0 ? '[]' : JSON.stringify(items);
+}
