@@ -1,4 +1,4 @@
-import { HUMAN, MCP_DEFAULTS, type DecisionRequest, type McpContext, type ToolCallEvent } from '#contracts';
+import { MCP_DEFAULTS, TYPES, type DecisionRequest, type McpContext, type ToolCallEvent } from '#contracts';
 import type { Outcome, ResolvedCall } from '#engine';
 import type { Spool } from '#spool';
 import { dayOf, timeOf } from '../days.js';
@@ -31,7 +31,7 @@ export class Recorder {
 
   private undecided(event: ToolCallEvent): void {
     const { id, principal, agentId = '', clientId = '' } = event;
-    const isPerson = principal.type === HUMAN;
+    const isPerson = principal.type === TYPES.human;
     const mcp: McpContext = {
       ...MCP_DEFAULTS,
       toolName: event.tool,
