@@ -1,0 +1,89 @@
+import type { Catalog, CatalogTool, JsonObject, TargetRule } from '#contracts';
+import type { ServerConfig } from '../config/schema.js';
+import { plainJson } from '../protocol/json.js';
+import { fieldsOf, isFields, type Fields } from '../protocol/messages.js';
+import { DATA_METHODS } from '../protocol/methods.js';
+import { shapeOf } from './arguments.js';
+
+const TOOL_NAME = /^[^\p{C}]{1,256}$/u;
+const MAX_TOOL_BYTES = 512 * 1024;
+const MAX_SCHEMA_DEPTH = 60;
+
+export interface BuiltCatalog {
+  catalog: Catalog;
+  skipped: { tool: string; reason: string }[];
+}
+
+export const groupsOf = (server: string): Record<'read' | 'write' | 'other', string> => ({
+  read: `${server}:read`,
+  write: `${server}:write`,
+  other: `${server}:other`,
+});
+
+/** The catalog that describes a server as it is now. A tool that can't be served is left out, with the reason. */
+export function buildCatalog(server: ServerConfig, capabilities: Fields, listed: unknown[]): BuiltCatalog {
+  const groups = groupsOf(server.name);
+  const tools = new Map<string, CatalogTool>();
+  const skipped: BuiltCatalog['skipped'] = [];
+  for (const definition of listed.map(fieldsOf)) {
+    const reason = whyNotServed(definition, tools);
+    const name = typeof definition.name === 'string' ? definition.name : '';
+    if (reason) {
+      skipped.push({ tool: name.slice(0, 256), reason });
+      continue;
+    }
+    const { description, inputSchema, outputSchema, annotations } = plainJson(definition);
+    const readOnly = fieldsOf(annotations).readOnlyHint === true;
+    tools.set(name, {
+      name,
+      group: readOnly ? groups.read : groups.write,
+      readOnly,
+      description: typeof description === 'string' && description !== '' ? description : undefined,
+      inputSchema: { ...(fieldsOf(inputSchema) as JsonObject), type: 'object' },
+      resultFields: isFields(outputSchema) ? fieldNames(outputSchema) : undefined,
+    });
+  }
+  for (const [name, { description, offeredBy, properties, required = [] }] of DATA_METHODS) {
+    const inputSchema = { type: 'object', properties, required };
+    if (offeredBy(capabilities)) tools.set(name, { name, group: groups.other, readOnly: true, description, inputSchema });
+  }
+  const withTargets = [...tools.values()].map((tool) => ({ ...tool, targets: targetsFor(tool, server.targets) }));
+  return { catalog: { umbrella: server.name, groups: Object.values(groups), tools: withTargets }, skipped };
+}
+
+function whyNotServed(definition: Fields, earlier: ReadonlyMap<string, unknown>): string | undefined {
+  const { name, execution } = definition;
+  if (typeof name !== 'string' || !TOOL_NAME.test(name)) return 'its name is not 1 to 256 printable characters';
+  if (DATA_METHODS.has(name)) return 'it has the name of an MCP method';
+  if (earlier.has(name)) return 'an earlier tool has its name';
+  if (fieldsOf(execution).taskSupport === 'required') return 'it runs only as a task, and tasks are not offered';
+  if (isDeeperThan(definition, MAX_SCHEMA_DEPTH)) return `it is nested more than ${MAX_SCHEMA_DEPTH} deep`;
+  if (JSON.stringify(definition).length > MAX_TOOL_BYTES) return `it is larger than ${MAX_TOOL_BYTES / 1024} KiB`;
+  return undefined;
+}
+
+function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((member) => isDeeperThan(member, depth - 1));
+}
+
+/** Each rule, narrowed to the arguments that the tool can be given. */
+function targetsFor({ inputSchema }: CatalogTool, rules: TargetRule[]): TargetRule[] | undefined {
+  const { properties, extras } = shapeOf(inputSchema, inputSchema);
+  const fitted = rules
+    .map((rule) => ({ ...rule, arguments: rule.arguments.filter((name) => extras.length > 0 || properties.has(name)) }))
+    .filter((rule) => rule.arguments.length > 0);
+  return fitted.length > 0 ? fitted : undefined;
+}
+
+/** The property names at any depth, which is how obligations name fields. */
+function fieldNames(root: Fields): string[] {
+  const names = new Set<string>();
+  const schemas = new Set<unknown>([root]);
+  for (const schema of schemas) {
+    const { properties, extras, items } = shapeOf(schema, root);
+    for (const name of properties.keys()) if (TOOL_NAME.test(name)) names.add(name);
+    for (const child of [...properties.values(), extras, items].flat()) schemas.add(child);
+  }
+  return [...names];
+}

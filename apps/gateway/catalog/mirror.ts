@@ -1,0 +1,76 @@
+import { EventEmitter } from 'node:events';
+import { everyItem, type PdpClient } from '#client';
+import { messageOf, type CatalogTool, type StoredCatalog } from '#contracts';
+import type { Log } from '../log.js';
+import { withinTime } from '../within-time.js';
+
+const WAIT_MS = 2000;
+
+export interface MirroredCatalog extends StoredCatalog {
+  byName: ReadonlyMap<string, CatalogTool>;
+}
+
+/** A copy of the served catalogs, which outlasts an outage of the service. */
+export class CatalogMirror extends EventEmitter<{ changed: [server: string] }> {
+  /** Whether the service has answered yet. */
+  loaded = false;
+  private readonly catalogs = new Map<string, MirroredCatalog>();
+  private confirmedAt: number | undefined;
+  private running: Promise<boolean> = Promise.resolve(true);
+  private next: Promise<boolean> | undefined;
+  private lastProblem: string | undefined;
+
+  constructor(
+    private readonly client: PdpClient,
+    private readonly servers: readonly string[],
+    private readonly log: Log,
+  ) {
+    super();
+  }
+
+  get(server: string): MirroredCatalog | undefined {
+    return this.catalogs.get(server);
+  }
+
+  /** Resolves to true once the copy has every change made before this call. Callers share one request. */
+  async refresh(): Promise<boolean> {
+    this.next ??= this.running.then(() => {
+      this.next = undefined;
+      return (this.running = this.read());
+    });
+    return (await withinTime(this.next, WAIT_MS)) ?? false;
+  }
+
+  /** Makes sure that the copy is no older than a decision. It costs a request only when the store has changed. */
+  async confirm(revision: number): Promise<boolean> {
+    if (revision === this.confirmedAt) return true;
+    if (!(await this.refresh())) return false;
+    this.confirmedAt = revision;
+    return true;
+  }
+
+  private async read(): Promise<boolean> {
+    try {
+      const revisions = new Map<string, number>();
+      for await (const { name, revision } of everyItem((page) => this.client.listCatalogs(page))) {
+        revisions.set(name, revision);
+      }
+      const changed = this.servers.filter((name) => !this.loaded || revisions.get(name) !== this.get(name)?.revision);
+      for (const server of changed) {
+        if (revisions.has(server)) {
+          const catalog = await this.client.getCatalog(server);
+          this.catalogs.set(server, { ...catalog, byName: new Map(catalog.tools.map((tool) => [tool.name, tool])) });
+        } else this.catalogs.delete(server);
+      }
+      this.loaded = true;
+      this.lastProblem = undefined;
+      for (const server of changed) this.emit('changed', server);
+      return true;
+    } catch (error) {
+      const problem = messageOf(error);
+      if (problem !== this.lastProblem) this.log.warn({ reason: problem }, 'cannot read the catalogs');
+      this.lastProblem = problem;
+      return false;
+    }
+  }
+}

@@ -1,0 +1,152 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { INTERNAL_ERROR, getOAuthProtectedResourceMetadataUrl } from '@modelcontextprotocol/server';
+import { PdpError } from '#contracts';
+import type { Caller } from '#gate';
+import { Fault, badRequest, unavailable, undecided } from '../protocol/faults.js';
+import { answerIn, type Answer, type Message, type RequestId } from '../protocol/messages.js';
+import { answerRequest } from '../relay/dispatch.js';
+import { callerKeyOf, type Visit } from '../relay/exchange.js';
+import { openSessionStream } from '../relay/streams.js';
+import type { Site } from '../site.js';
+import type { Allowance, Allowances } from './allowances.js';
+import { announcedBytes, checkInbound, parseInbound, readBody } from './inbound.js';
+import { Reply, serialize } from './reply.js';
+
+const LARGE_REQUEST_BYTES = 16 * 1024;
+const NOT_DECIDED = /^(?:initialize|server\/discover|tools\/list|subscriptions\/listen)$/;
+
+/** One HTTP request to `/mcp/<server>`. Its caller is identified anew, whatever session it names. */
+export class EndpointRequest {
+  readonly reply: Reply;
+  /** Set while the caller's request is being worked on, after which the reply may become a stream. */
+  waitingSince: number | undefined;
+  private readonly credential: string | undefined;
+  private readonly releases: (() => void)[] = [];
+  private readonly unfinished: Promise<unknown>[] = [];
+  private id: RequestId | undefined;
+  private method: string | undefined;
+
+  constructor(
+    private readonly site: Site,
+    private readonly allowances: Allowances,
+    private readonly request: IncomingMessage,
+    response: ServerResponse,
+  ) {
+    this.reply = new Reply(response);
+    this.credential = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+  }
+
+  /** Resolves when the request holds nothing any longer. */
+  async serve(): Promise<void> {
+    try {
+      await this.route(await this.identify());
+    } catch (error) {
+      if (!(error instanceof Fault)) this.site.log.error({ err: error }, 'request failed');
+      const { fault, status, headers } =
+        error instanceof Fault ? error : new Fault({ code: INTERNAL_ERROR, message: 'Internal error' }, 500);
+      this.site.metrics.countFault(this.site.name, this.method, fault, status);
+      this.reply.end(serialize({ id: this.id, error: fault }), status, headers);
+    }
+    await Promise.allSettled([this.reply.closed, ...this.unfinished]);
+    for (const release of this.releases) release();
+  }
+
+  /** Gives undefined when there is no way to tell, for now, who is calling. */
+  private async identify(): Promise<Caller | undefined> {
+    const { gate, url, oauth } = this.site;
+    try {
+      return await this.allowances.identifying(this.credential ?? '', () => gate.authenticate(this.credential, url));
+    } catch (error) {
+      if (!(error instanceof PdpError)) throw error;
+      if (error.status !== 401) return undefined;
+      const challenge = [
+        this.credential === undefined ? 'realm="mcp"' : 'error="invalid_token"',
+        oauth && `resource_metadata="${getOAuthProtectedResourceMetadataUrl(new URL(url))}"`,
+      ];
+      throw badRequest(401, error.message, { 'www-authenticate': `Bearer ${challenge.filter(Boolean).join(', ')}` });
+    }
+  }
+
+  private async route(caller: Caller | undefined): Promise<void> {
+    const callerKey = caller ? callerKeyOf(caller) : '';
+    const allowance = this.allowances.of(callerKey);
+    allowance.countRequest();
+    const { site, reply, request } = this;
+    const isStillAdmitted = async (): Promise<boolean> => {
+      const now = await this.identify().catch(() => undefined);
+      return now !== undefined && !now.refusal && callerKeyOf(now) === callerKey;
+    };
+    const visit = caller && { site, caller, callerKey, reply, headers: request.headers, isStillAdmitted };
+    if (request.method === 'POST') return this.post(visit, allowance);
+    if (!visit) throw new Fault(undecided().fault, 503);
+    const session = ['GET', 'DELETE'].includes(request.method!) ? site.sessions.find(visit) : undefined;
+    if (!session) throw badRequest(405, 'Without a session, only POST is served', { allow: 'POST' });
+    if (request.method === 'GET') {
+      this.releases.push(allowance.streams.take(1));
+      return openSessionStream(visit, session);
+    }
+    site.sessions.end(session);
+    reply.end();
+  }
+
+  private async post(visit: Visit | undefined, allowance: Allowance): Promise<void> {
+    const releaseAnnounced = allowance.requestBytes.take(announcedBytes(this.request));
+    const body = await readBody(this.request).finally(releaseAnnounced);
+    this.releases.push(allowance.requestBytes.take(body.length));
+    const endTurn = body.length > LARGE_REQUEST_BYTES ? await allowance.turnForLargeRequest() : () => {};
+    try {
+      if (this.reply.abandoned) return;
+      const inbound = parseInbound(body);
+      const { id, method, params = {} } = inbound.message;
+      this.method = method;
+      if (method !== undefined && (typeof id === 'string' || typeof id === 'number')) this.id = id;
+      const { modern } = checkInbound(inbound, this.request.headers);
+      if (!visit) throw new Fault(undecided().fault, this.id === undefined ? 503 : 200);
+      const session = modern || method === 'initialize' ? undefined : this.site.sessions.find(visit);
+      if (method === undefined || id === undefined) {
+        if (method === 'notifications/cancelled') session?.running.get(params.requestId as RequestId)?.abort();
+        return this.accept(visit, inbound.message);
+      }
+      this.releases.push((method === 'subscriptions/listen' ? allowance.streams : allowance.calls).take(1));
+      if (NOT_DECIDED.test(method)) endTurn();
+      this.waitingSince = Date.now();
+      const answer = await answerRequest({
+        ...visit,
+        id,
+        method,
+        params,
+        modern,
+        session,
+        hasLargeIntegers: inbound.inexact === 'integers',
+        decided: endTurn,
+        holdUntil: (work) => this.unfinished.push(work),
+      });
+      this.deliver(id, answer, allowance);
+    } finally {
+      endTurn();
+    }
+  }
+
+  /** No notification of a client's is forwarded. A response goes to the server only if it answers a question. */
+  private accept({ callerKey }: Visit, message: Message): void {
+    if (message.method === undefined) this.site.conversations.hear(callerKey, message.id, answerIn({ ...message }));
+    else if (!message.method.startsWith('notifications/')) throw badRequest(400, 'A request needs an id');
+    this.reply.end(undefined, 202);
+  }
+
+  private deliver(id: RequestId, answer: Answer | undefined, allowance: Allowance): void {
+    const outcome = answer ? (answer.error ? 'error' : 'ok') : 'cancelled';
+    let body: string | undefined;
+    try {
+      body = answer && serialize({ id, ...answer });
+      this.releases.push(allowance.resultBytes.take(body?.length ?? 0));
+    } catch (error) {
+      const why = error instanceof Fault ? 'this caller has too many unread results' : 'it is nested too deeply';
+      throw unavailable(`The result cannot be delivered: ${why}`, true);
+    }
+    this.site.metrics.count(this.site.name, this.method, outcome);
+    // A cancelled request gets a stream that ends with no answer.
+    if (!answer) this.reply.keepAlive();
+    this.reply.end(body);
+  }
+}

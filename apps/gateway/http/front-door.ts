@@ -1,0 +1,107 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { localhostAllowedHostnames, validateHostHeader } from '@modelcontextprotocol/server';
+import type { CatalogMirror } from '../catalog/mirror.js';
+import type { GatewayConfig } from '../config/config.js';
+import type { GatewayMetrics } from '../metrics.js';
+import { badRequest } from '../protocol/faults.js';
+import type { Site } from '../site.js';
+import { Allowances } from './allowances.js';
+import { EndpointRequest } from './endpoint.js';
+import { Reply, serialize } from './reply.js';
+
+const SLOW_CLIENTS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 2000 };
+/** Longer than a load balancer's usual minute, so that it is never we who close a connection in use. */
+const KEEP_ALIVE_MS = 65_000;
+const MAX_CONNECTIONS = 16_384;
+const QUIET_MS = 10_000;
+const METADATA_PREFIX = '/.well-known/oauth-protected-resource';
+
+/** The gateway's HTTP server: who may reach it, and what is at each path. */
+export class FrontDoor {
+  readonly server: Server;
+  /** The requests to MCP endpoints that have not finished. */
+  readonly open = new Map<EndpointRequest, Promise<void>>();
+  private readonly allowances: Allowances;
+  private readonly hosts: string[];
+  private readonly origins: Set<string>;
+  private readonly endpoints = new Map<string, Site>();
+
+  constructor(
+    private readonly config: GatewayConfig,
+    private readonly sites: readonly Site[],
+    private readonly catalogs: CatalogMirror,
+    private readonly metrics: GatewayMetrics,
+  ) {
+    const publicUrl = new URL(config.publicUrl);
+    const loopback = localhostAllowedHostnames();
+    this.allowances = new Allowances(config.limits);
+    this.hosts = [publicUrl.hostname, ...loopback, ...config.allowedHosts];
+    const ownOrigins = loopback.map((host) => `http://${host}:${config.listen.port}`);
+    this.origins = new Set([publicUrl, ...ownOrigins, ...config.allowedOrigins].map((url) => new URL(url).origin));
+    // A proxy that serves us under a path may or may not strip it.
+    for (const site of sites) this.endpoints.set(`/mcp/${site.name}`, site).set(new URL(site.url).pathname, site);
+    this.server = createServer({ ...SLOW_CLIENTS, keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
+      this.route(request, response);
+    });
+    this.server.maxConnections = MAX_CONNECTIONS;
+  }
+
+  /** Called every few seconds. A slow call's reply becomes a stream, so that nothing on the way gives up on it. */
+  keepAlive(): void {
+    for (const { waitingSince = Infinity, reply } of this.open.keys()) {
+      if (Date.now() - waitingSince > QUIET_MS) reply.keepAlive();
+    }
+  }
+
+  private route(request: IncomingMessage, response: ServerResponse): void {
+    const path = request.url!.split('?', 1)[0]!.replace(/\/$/, '');
+    const answer = (status: number, body: object): void => new Reply(response).end(JSON.stringify(body), status);
+    const refuse = (status: number, message: string): void =>
+      new Reply(response).end(serialize({ error: badRequest(status, message).fault }), status);
+    if (!this.server.listening) response.setHeader('connection', 'close');
+
+    // Probes and scrapers come by address, so these three take any Host.
+    if (path === '/health/live') return answer(200, { status: 'live' });
+    if (path === '/health/ready') {
+      const ready = this.catalogs.loaded && this.server.listening;
+      const servers = Object.fromEntries(this.sites.map(({ name, upstream }) => [name, upstream.up ? 'up' : 'down']));
+      return answer(ready ? 200 : 503, { status: ready ? 'ready' : 'not ready', servers });
+    }
+    if (path === '/metrics' || path === '/actuator/prometheus') return void this.metrics.serve(response);
+
+    const { host, origin } = request.headers;
+    if (!validateHostHeader(host, this.hosts).ok) return refuse(403, 'The Host is not in publicUrl or allowedHosts');
+    if (origin !== undefined) {
+      if (!this.origins.has(origin)) return refuse(403, 'The Origin is not in allowedOrigins');
+      allowBrowser(request, response, origin);
+      if (request.method === 'OPTIONS') return new Reply(response).end();
+    }
+    const { oauth } = this.config;
+    const described = oauth && path.startsWith(METADATA_PREFIX) && this.endpoints.get(path.slice(METADATA_PREFIX.length));
+    if (described) {
+      return answer(200, {
+        resource: described.url,
+        resource_name: described.name,
+        authorization_servers: [oauth.issuer],
+        bearer_methods_supported: ['header'],
+        scopes_supported: oauth.scopes,
+      });
+    }
+    const site = this.endpoints.get(path);
+    if (!site) return refuse(404, 'Each server is at /mcp/<name>, and none has this name');
+    const served = new EndpointRequest(site, this.allowances, request, response);
+    this.open.set(
+      served,
+      served.serve().finally(() => this.open.delete(served)),
+    );
+  }
+}
+
+function allowBrowser(request: IncomingMessage, response: ServerResponse, origin: string): void {
+  response.setHeader('access-control-allow-origin', origin);
+  response.setHeader('access-control-expose-headers', 'mcp-session-id, www-authenticate, retry-after');
+  response.setHeader('vary', 'origin');
+  if (request.method !== 'OPTIONS') return;
+  response.setHeader('access-control-allow-methods', 'GET, POST, DELETE');
+  response.setHeader('access-control-allow-headers', request.headers['access-control-request-headers'] ?? '');
+}

@@ -1,0 +1,53 @@
+import { INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND } from '@modelcontextprotocol/server';
+import type { RpcError } from '#gate';
+
+const AUTHORIZATION_DENIED = -31_001;
+const SERVER_UNAVAILABLE = -31_002;
+const HEADER_MISMATCH = -32_020;
+
+/** Ends a client's request with a JSON-RPC error. */
+export class Fault extends Error {
+  constructor(
+    readonly fault: RpcError,
+    readonly status = 200,
+    readonly headers: Record<string, string> = {},
+  ) {
+    super(fault.message);
+  }
+}
+
+/** A server gave no usable answer. `forwarded` says whether it may have received the request. */
+export class Unavailable extends Error {
+  constructor(
+    reason: string,
+    readonly forwarded: boolean,
+    options?: ErrorOptions,
+  ) {
+    super(reason, options);
+  }
+}
+
+export function denied(decisionId: string | undefined, message = 'The request is not permitted'): Fault {
+  return new Fault({ code: AUTHORIZATION_DENIED, message, data: { gpars_code: 'AUTHORIZATION_DENIED', decisionId } });
+}
+
+export function unavailable(message: string, forwarded: boolean): Fault {
+  return new Fault({ code: SERVER_UNAVAILABLE, message, data: { gpars_code: 'SERVER_UNAVAILABLE', forwarded } });
+}
+
+export const undecided = (): Fault => unavailable('The access decision could not be obtained', false);
+
+export function overLimit(limit: string): Fault {
+  return new Fault(unavailable(`This caller is over its limit on ${limit}`, false).fault, 429, { 'retry-after': '1' });
+}
+
+export function badRequest(status: number, message: string, headers?: Record<string, string>): Fault {
+  return new Fault({ code: INVALID_REQUEST, message }, status, headers);
+}
+
+export const invalidParams = (message: string): Fault => new Fault({ code: INVALID_PARAMS, message });
+
+export const headerMismatch = (header: string): Fault =>
+  new Fault({ code: HEADER_MISMATCH, message: `The ${header} header is missing or disagrees with the body` }, 400);
+
+export const NO_SUCH_METHOD: RpcError = { code: METHOD_NOT_FOUND, message: 'Method not found' };

@@ -1,0 +1,38 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Caller } from '#gate';
+import type { Reply } from '../http/reply.js';
+import type { Fields, RequestId } from '../protocol/messages.js';
+import type { Site } from '../site.js';
+import type { Session } from './sessions.js';
+
+/** An HTTP request from an identified caller. */
+export interface Visit {
+  site: Site;
+  caller: Caller;
+  /** Whatever the gateway keeps for a caller is kept under this. */
+  callerKey: string;
+  headers: IncomingHttpHeaders;
+  reply: Reply;
+  /** Checks the credential again, for a reply that lasts. */
+  isStillAdmitted(): Promise<boolean>;
+}
+
+/** A visit that carries a JSON-RPC request. */
+export interface Exchange extends Visit {
+  id: RequestId;
+  method: string;
+  params: Fields;
+  /** Whether it is of 2026-07-28, which has no sessions. */
+  modern: boolean;
+  session: Session | undefined;
+  hasLargeIntegers: boolean;
+  /** Says that the costly part is over, so the next large request may have its turn. */
+  decided(): void;
+  /** Keeps the request counted against its caller while `work` outlasts the reply. */
+  holdUntil(work: Promise<unknown>): void;
+}
+
+/** A person is a different caller through each client, since policies can tell clients apart. */
+export function callerKeyOf({ principal, clientId }: Caller): string {
+  return JSON.stringify([principal.type, principal.id, clientId]);
+}

@@ -1,0 +1,129 @@
+import { toolActionId, type CatalogTool, type JsonObject } from '#contracts';
+import type { Call, Ending, Refusal, RunningCall } from '#gate';
+import { argumentProblem, looseName } from '../catalog/arguments.js';
+import { groupsOf } from '../catalog/build.js';
+import { checkMirrored } from '../http/inbound.js';
+import { Fault, Unavailable, denied, invalidParams, unavailable, undecided } from '../protocol/faults.js';
+import { plainJson } from '../protocol/json.js';
+import { isFields, pick, type Answer, type Fields } from '../protocol/messages.js';
+import { DATA_METHODS } from '../protocol/methods.js';
+import { mirroredHeaders } from '../protocol/mirrored-headers.js';
+import type { Exchange } from './exchange.js';
+
+/** Refusals whose message is about the request or its caller, and says nothing of any policy. */
+const EXPLAINED = new Set(['TOO_LARGE', 'MALFORMED_REQUEST', 'AGENT_REFUSED', 'PERSON_REFUSED']);
+
+/** A request, rebuilt from only the params that are judged. */
+export interface Subject {
+  method: string;
+  /** Its name in the catalog. */
+  name: string;
+  /** What policies see as `context.input`. */
+  input: Fields;
+  params: Fields;
+}
+
+/** Sends a permitted request. It rejects with `Unavailable`, or resolves to undefined when the request is cancelled. */
+export type Forward = (running: RunningCall, tool: CatalogTool) => Promise<Answer | undefined>;
+
+export function subjectOf(method: string, sent: Fields): Subject {
+  const { properties, required = [] } = DATA_METHODS.get(method) ?? {
+    properties: { name: { type: 'string' }, arguments: { type: 'object' } },
+    required: ['name'],
+  };
+  const known = Object.keys(properties);
+  for (const key of Object.keys(sent)) {
+    const meant = known.includes(key) ? undefined : known.find((name) => looseName(name) === looseName(key));
+    if (meant) throw invalidParams(`A param could be mistaken for ${meant}`);
+  }
+  const params = pick(
+    sent,
+    known.filter((key) => sent[key] !== null),
+  );
+  for (const [key, schema] of Object.entries(properties)) {
+    const { type } = schema as { type: string };
+    const fits = type === 'object' ? isFields(params[key]) : typeof params[key] === type;
+    if (!fits && (key in params || required.includes(key))) throw invalidParams(`params.${key} must be of type ${type}`);
+  }
+  if (method !== 'tools/call') return { method, name: method, input: params, params };
+  return { method, name: params.name as string, input: (params.arguments ?? {}) as Fields, params };
+}
+
+/** Policy, then availability, then `forward`. Every way of saying no is a `Fault`. */
+export async function judge(exchange: Exchange, subject: Subject, forward: Forward): Promise<Answer | undefined> {
+  const { site, caller } = exchange;
+  const input = (exchange.hasLargeIntegers ? plainJson(subject.input) : subject.input) as JsonObject;
+  const call = { caller, action: toolActionId(site.name, subject.name), arguments: input, method: subject.method };
+  const tool = await screen(exchange, subject, call);
+  let reason = '';
+  const ending = await site.gate.call(call, async (running): Promise<Ending> => {
+    exchange.decided();
+    try {
+      await confirmCatalog(exchange, subject, tool, running);
+      const answer = await forward(running, tool);
+      return !answer ? { cancelled: true } : answer.error ? { error: answer.error } : { result: answer.result };
+    } catch (error) {
+      if (!(error instanceof Unavailable)) throw error;
+      // Before a request is sent, the reason is about the deployment, and only the log has it.
+      if (error.forwarded) reason = `: ${error.message}`;
+      return { unavailable: true, forwarded: error.forwarded };
+    }
+  });
+  if ('refusal' in ending) throw faultFor(ending.refusal);
+  if ('unavailable' in ending) throw unavailable(`The server ${site.name} is unavailable${reason}`, ending.forwarded);
+  return 'cancelled' in ending ? undefined : ending;
+}
+
+/** Refuses, in every mode, what the catalog doesn't describe. */
+async function screen(exchange: Exchange, subject: Subject, call: Call): Promise<CatalogTool> {
+  const { site, caller } = exchange;
+  const examine = (): [CatalogTool | undefined, string | undefined] => {
+    const tool = catalogued(exchange, subject);
+    return [tool, tool && argumentProblem(tool, subject.input)];
+  };
+  let [tool, problem] = examine();
+  if (!tool || problem) {
+    // An import may have just finished.
+    await site.catalogs.refresh();
+    if (!site.catalogs.loaded) throw undecided();
+    [tool, problem] = examine();
+  }
+  if (!tool) throw denied(site.gate.recordRefusal(call, 'UNKNOWN_TOOL'));
+  if (problem) {
+    const decisionId = site.gate.recordRefusal(call, 'UNDECLARED_ARGUMENT');
+    // The cause would show that a hidden tool exists.
+    const visible = await site.gate.visibleTools(caller, site.name).catch(() => new Set());
+    throw denied(decisionId, !visible || visible.has(call.action) ? problem : undefined);
+  }
+  if (exchange.modern && subject.method === exchange.method) {
+    checkMirrored(mirroredHeaders(subject.method, subject.params, tool.inputSchema), exchange.headers, false);
+  }
+  return tool;
+}
+
+/** A tool can't be called as a method, nor a method as a tool, whatever the catalog holds. */
+function catalogued({ site }: Exchange, { method, name }: Subject): CatalogTool | undefined {
+  const tool = site.catalogs.get(site.name)?.byName.get(name);
+  if (method === 'tools/call') return DATA_METHODS.has(name) ? undefined : tool;
+  return tool?.group === groupsOf(site.name).other ? tool : undefined;
+}
+
+/** A tool that has just left its catalog is in no group, and so would be decided without the rules on its groups. */
+async function confirmCatalog(
+  exchange: Exchange,
+  subject: Subject,
+  tool: CatalogTool,
+  { revision }: RunningCall,
+): Promise<void> {
+  const { gate, catalogs } = exchange.site;
+  if (gate.mode !== 'ENFORCE' || revision === undefined) return;
+  const current = (await catalogs.confirm(revision)) ? catalogued(exchange, subject) : undefined;
+  if (current === tool || (current && !argumentProblem(current, subject.input))) return;
+  throw new Unavailable('its catalog has changed', false);
+}
+
+function faultFor({ kind, code, message, decisionId }: Refusal): Fault {
+  if (kind === 'UNAVAILABLE') return undecided();
+  if (code === 'INVALID_TARGET') return denied(decisionId, 'The request is not permitted: a target cannot be resolved');
+  return denied(decisionId, EXPLAINED.has(code) ? `The request is not permitted: ${message}` : undefined);
+}

@@ -1,0 +1,80 @@
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import type { Reply } from '../http/reply.js';
+import { badRequest } from '../protocol/faults.js';
+import type { Fields, RequestId } from '../protocol/messages.js';
+import type { Visit } from './exchange.js';
+
+const MAX_SESSIONS = 50_000;
+const IDLE_MS = 24 * 3_600_000;
+
+/** What a client of a revision before 2026-07-28 has told us. A session's id is no credential. */
+export interface Session {
+  id: string;
+  callerKey: string;
+  capabilities: Fields;
+  logLevel: string;
+  running: Map<RequestId, AbortController>;
+  /** Each subscribed URI, with the way to unsubscribe. */
+  subscriptions: Map<string, () => void>;
+  stream?: Reply;
+}
+
+/** One server's sessions. Clients seldom end theirs, so a caller's least recently used one makes room for a new one. */
+export class Sessions {
+  private readonly byCaller = new Map<string, Set<Session>>();
+  private readonly byId = new LRUCache<string, Session>({
+    max: MAX_SESSIONS,
+    ttl: IDLE_MS,
+    updateAgeOnGet: true,
+    dispose: (session) => this.forget(session),
+  });
+
+  constructor(private readonly perCaller: number) {}
+
+  start(callerKey: string, capabilities: Fields): Session {
+    const own = this.byCaller.get(callerKey) ?? new Set();
+    if (own.size >= this.perCaller) {
+      this.end([...own].find(({ stream, running }) => !stream && running.size === 0) ?? [...own][0]!);
+    }
+    const id = randomUUID();
+    const session = { id, callerKey, capabilities, logLevel: 'info', running: new Map(), subscriptions: new Map() };
+    this.byId.set(id, session);
+    this.byCaller.set(callerKey, own.add(session));
+    return session;
+  }
+
+  /** The session that the request names, if any. Another caller's is answered like one that doesn't exist. */
+  find({ headers, callerKey }: Visit): Session | undefined {
+    const id = headers['mcp-session-id'] as string | undefined;
+    if (id === undefined) return undefined;
+    const session = this.byId.get(id);
+    if (session?.callerKey !== callerKey) throw badRequest(404, 'The session has ended; initialize again');
+    const own = this.byCaller.get(callerKey)!;
+    own.delete(session);
+    own.add(session);
+    return session;
+  }
+
+  /** An open stream counts as use. */
+  touch({ id }: Session): void {
+    this.byId.get(id);
+  }
+
+  end({ id }: Session): void {
+    this.byId.delete(id);
+  }
+
+  endIdle(): void {
+    this.byId.purgeStale();
+  }
+
+  private forget(session: Session): void {
+    const own = this.byCaller.get(session.callerKey);
+    own?.delete(session);
+    if (own?.size === 0) this.byCaller.delete(session.callerKey);
+    for (const unsubscribe of session.subscriptions.values()) unsubscribe();
+    session.subscriptions.clear();
+    session.stream?.end();
+  }
+}

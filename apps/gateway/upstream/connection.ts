@@ -1,0 +1,280 @@
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
+  LOG_LEVEL_META_KEY,
+  PROTOCOL_VERSION_META_KEY,
+} from '@modelcontextprotocol/server';
+import { messageOf } from '#contracts';
+import type { ServerConfig } from '../config/schema.js';
+import { NO_SUCH_METHOD, Unavailable } from '../protocol/faults.js';
+import { parseJson } from '../protocol/json.js';
+import {
+  GATEWAY_INFO,
+  MODERN_VERSION,
+  answerIn,
+  fieldsOf,
+  isFields,
+  type Answer,
+  type Fields,
+  type Message,
+} from '../protocol/messages.js';
+import { encodeHeader, mirroredHeaders } from '../protocol/mirrored-headers.js';
+import { HttpWire } from './http-wire.js';
+import { StdioWire } from './stdio-wire.js';
+import type { Wire, WireEvents } from './wire.js';
+
+const PROBE_MS = 5000;
+
+/** The client on whose behalf a request is made. */
+export interface Requester {
+  callerKey: string;
+  /** An obligation hides part of the result, so nothing else that the server says about the call may be passed on. */
+  hides: boolean;
+  wantsProgress: boolean;
+  logLevel?: string;
+  /** What the server may ask of it. */
+  capabilities: Fields;
+  notify(method: string, params: Fields): void;
+  ask(method: string, params: Fields): Promise<Answer>;
+}
+
+export interface RequestOptions {
+  requester?: Requester;
+  signal?: AbortSignal;
+  /** The longest silence. 0 is no limit. */
+  timeoutMs?: number;
+  meta?: Fields;
+  inputSchema?: unknown;
+}
+
+export interface ConnectionEvents {
+  /** A notification that belongs to no request. `owner` is set when only one caller can have caused it. */
+  announced(method: string, params: Fields, owner?: string): void;
+  closed(reason: string): void;
+  said(line: string): void;
+}
+
+interface Pending {
+  requester?: Requester;
+  timer?: NodeJS.Timeout;
+  /** Questions that the client has yet to answer. The server isn't late while it waits for those. */
+  asking: number;
+  settle(outcome: Answer | Error, cancelled?: boolean): void;
+}
+
+/**
+ * One process or session of a server. Request ids and progress tokens are the gateway's own, so those of two callers
+ * can't meet. A request is written once, and never again.
+ */
+export class Connection {
+  /** Set by the handshake. */
+  version: string | undefined;
+  /** Settles when a doubt about the server has been cleared up, one way or the other. */
+  probing: Promise<void> | undefined;
+  closedBecause: string | undefined;
+  readonly wire: Wire;
+  private readonly pending = new Map<number, Pending>();
+  private nextId = 1;
+  /** The one caller that has used this connection, or null once there were two. */
+  private soleCaller: string | null | undefined;
+  private hasHidden = false;
+  /** Calls with hidden results that the server may still be working on, cancelled ones included. */
+  private hiddenRunning = 0;
+  private watching = false;
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    private readonly config: ServerConfig,
+    maxBytes: number,
+    private readonly events: ConnectionEvents,
+  ) {
+    const wireEvents: WireEvents = {
+      received: (text, during) => this.receive(text, during),
+      oversized: (id) => {
+        this.pending.get(id)?.settle(new Unavailable(`its answer is over the limit of ${maxBytes} bytes`, true));
+      },
+      doubted: () => this.doubt(),
+      closed: (reason) => void this.close(reason),
+      said: (line) => events.said(line),
+    };
+    this.wire = new (config.url === undefined ? StdioWire : HttpWire)(config, maxBytes, wireEvents);
+  }
+
+  get modern(): boolean {
+    return this.version === MODERN_VERSION;
+  }
+
+  get headers(): Record<string, string> {
+    return this.version === undefined ? {} : { 'mcp-protocol-version': this.version };
+  }
+
+  /** Rejects with `Unavailable`, or with the signal's reason. */
+  request(method: string, params: Fields, options: RequestOptions = {}): Promise<Answer> {
+    const { requester, signal, timeoutMs = this.config.timeoutSeconds * 1000 } = options;
+    if (this.closedBecause !== undefined) return Promise.reject(new Unavailable(this.closedBecause, false));
+    if (signal?.aborted) return Promise.reject(signal.reason as Error);
+    if (requester) this.noteUse(requester);
+    const id = this.nextId++;
+    return new Promise((resolve, reject) => {
+      const onAbort = (): void => {
+        pending.settle(signal!.reason as Error, true);
+        this.watchForHang();
+      };
+      const onSilence = (): void => {
+        if (pending.asking > 0) return;
+        pending.settle(new Unavailable(`it gave no answer in ${timeoutMs / 1000} s`, true), true);
+        if (requester) this.doubt();
+      };
+      const pending: Pending = {
+        requester,
+        asking: 0,
+        timer: timeoutMs > 0 ? setTimeout(onSilence, timeoutMs) : undefined,
+        settle: (outcome, cancelled = false) => {
+          if (!this.pending.delete(id)) return;
+          clearTimeout(pending.timer);
+          signal?.removeEventListener('abort', onAbort);
+          this.wire.finish(id, cancelled);
+          // In 2026-07-28 over HTTP, closing the stream is the cancellation.
+          if (cancelled && !(this.modern && this.config.url)) this.notify('notifications/cancelled', { requestId: id });
+          if (outcome instanceof Error) return reject(outcome);
+          if (requester?.hides) this.hiddenRunning--;
+          resolve(outcome);
+        },
+      };
+      this.pending.set(id, pending);
+      signal?.addEventListener('abort', onAbort);
+      const message = { id, method, params: this.withMeta(id, params, options) };
+      this.wire.send(message, this.headersFor(method, params, options.inputSchema)).catch((error: unknown) => {
+        if (!this.pending.has(id)) return;
+        pending.settle(error instanceof Unavailable ? error : new Unavailable(messageOf(error), true));
+        if (requester) this.doubt();
+      });
+    });
+  }
+
+  noteCaller(callerKey: string): void {
+    this.soleCaller = this.soleCaller === undefined || this.soleCaller === callerKey ? callerKey : null;
+  }
+
+  notify(method: string, params?: Fields): void {
+    this.post({ method, params });
+  }
+
+  /** Checks that the server still answers, and closes the connection if not. New calls wait for the outcome. */
+  doubt(): void {
+    if (this.version === undefined) return;
+    this.probing ??= this.probe(Math.min(PROBE_MS, this.config.timeoutSeconds * 1000)).finally(() => {
+      this.probing = undefined;
+    });
+  }
+
+  close(reason: string): Promise<void> {
+    if (this.closedBecause === undefined) {
+      this.closedBecause = reason;
+      for (const pending of this.pending.values()) pending.settle(new Unavailable(reason, true));
+      this.closing = this.wire.close();
+      this.events.closed(reason);
+    }
+    return this.closing!;
+  }
+
+  /** Clients often give up before our own time limit. The check is patient, or any caller could force a restart. */
+  private watchForHang(): void {
+    if (this.watching) return;
+    this.watching = true;
+    void this.probe(this.config.timeoutSeconds * 1000).finally(() => (this.watching = false));
+  }
+
+  private async probe(timeoutMs: number): Promise<void> {
+    try {
+      await this.request(this.modern ? 'server/discover' : 'ping', {}, { timeoutMs });
+    } catch (error) {
+      void this.close(messageOf(error));
+    }
+  }
+
+  private noteUse({ callerKey, hides }: Requester): void {
+    this.noteCaller(callerKey);
+    if (!hides) return;
+    this.hasHidden = true;
+    this.hiddenRunning++;
+  }
+
+  private withMeta(id: number, params: Fields, { requester, meta }: RequestOptions): Fields {
+    const _meta = {
+      ...meta,
+      ...(requester?.wantsProgress && { progressToken: id }),
+      ...(this.modern && {
+        [PROTOCOL_VERSION_META_KEY]: MODERN_VERSION,
+        [CLIENT_INFO_META_KEY]: GATEWAY_INFO,
+        [CLIENT_CAPABILITIES_META_KEY]: requester?.capabilities ?? {},
+        [LOG_LEVEL_META_KEY]: requester?.logLevel,
+      }),
+    };
+    return Object.keys(_meta).length > 0 ? { ...params, _meta } : params;
+  }
+
+  private headersFor(method: string, params: Fields, inputSchema: unknown): Record<string, string> {
+    const { headers } = this;
+    if (!this.modern) return headers;
+    for (const [name, value] of mirroredHeaders(method, params, inputSchema)) headers[name] = encodeHeader(value);
+    return headers;
+  }
+
+  private post(message: Message): void {
+    if (this.closedBecause === undefined) this.wire.send(message, this.headers).catch(() => this.doubt());
+  }
+
+  /** Text that is no JSON-RPC message, and an answer that nobody awaits, go nowhere. */
+  private receive(text: string, during?: number): void {
+    let message: unknown;
+    try {
+      message = parseJson(text);
+    } catch {
+      return;
+    }
+    if (!isFields(message)) return;
+    const { id, method } = message;
+    if (typeof method !== 'string') {
+      const answer = answerIn(message) ?? new Unavailable('its answer is not valid JSON-RPC', true);
+      this.pending.get(id as number)?.settle(answer);
+    } else if (id === undefined) this.routeNotification(method, fieldsOf(message.params), during);
+    else if (typeof id === 'string' || typeof id === 'number') {
+      void this.routeQuestion(method, fieldsOf(message.params), during).then((answer) => this.post({ id, ...answer }));
+    }
+  }
+
+  private routeNotification(method: string, params: Fields, during?: number): void {
+    if (method === 'notifications/progress') {
+      const pending = this.pending.get(params.progressToken as number);
+      pending?.timer?.refresh();
+      pending?.requester?.notify(method, params);
+    } else if (method !== 'notifications/message' && method !== 'notifications/elicitation/complete') {
+      this.events.announced(method, params);
+    } else if (during !== undefined) this.pending.get(during)?.requester?.notify(method, params);
+    else if (this.soleCaller && !this.hasHidden) {
+      // Nothing says which call caused it, and that may be one long finished.
+      const requester = this.latestCall()?.requester;
+      if (requester) requester.notify(method, params);
+      else this.events.announced(method, params, this.soleCaller);
+    }
+  }
+
+  private async routeQuestion(method: string, params: Fields, during?: number): Promise<Answer> {
+    if (method === 'ping') return { result: {} };
+    const attributable = this.soleCaller && this.hiddenRunning === 0;
+    const pending = during === undefined ? attributable && this.latestCall() : this.pending.get(during);
+    if (!pending || !pending.requester) return { error: NO_SUCH_METHOD };
+    pending.asking++;
+    try {
+      return await pending.requester.ask(method, params);
+    } finally {
+      pending.asking--;
+      pending.timer?.refresh();
+    }
+  }
+
+  private latestCall(): Pending | undefined {
+    return [...this.pending.values()].findLast(({ requester }) => requester);
+  }
+}

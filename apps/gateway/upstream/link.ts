@@ -1,0 +1,162 @@
+import { messageOf } from '#contracts';
+import type { ServerConfig } from '../config/schema.js';
+import { Unavailable } from '../protocol/faults.js';
+import { fieldsOf, listOf, type Answer, type Fields } from '../protocol/messages.js';
+import { LIST_CHANGES } from '../protocol/methods.js';
+import { Connection, type ConnectionEvents } from './connection.js';
+import { shakeHands, type ServerProfile } from './handshake.js';
+
+const FIRST_RETRY_MS = 100;
+const LAST_RETRY_MS = 2000;
+const RELISTEN_MS = 5000;
+const MAX_TOOL_PAGES = 1000;
+const MAX_WATCHED = 10_000;
+
+export interface LinkEvents extends ConnectionEvents {
+  opened(profile: ServerProfile): void;
+}
+
+/** A place for one connection to a server, filled again whenever it is needed and empty. */
+export class Link {
+  /** Calls that are using it. */
+  users = 0;
+  lastUsedAt = Date.now();
+  private connection: Connection | undefined;
+  private opening: Promise<Connection> | undefined;
+  private ready = false;
+  private failure: { reason: string; retryAt: number; count: number } | undefined;
+  private retired = false;
+  private readonly closing = new Set<Promise<void>>();
+  /** The resources that clients have subscribed to. They are subscribed to again on each new connection. */
+  private readonly watched = new Map<string, { watchers: number; callerKeys: Set<string>; stop: AbortController }>();
+
+  constructor(
+    private readonly config: ServerConfig,
+    private readonly maxBytes: number,
+    private readonly events: LinkEvents,
+  ) {}
+
+  get up(): boolean {
+    return this.ready;
+  }
+
+  get idle(): boolean {
+    return this.users === 0 && this.watched.size === 0;
+  }
+
+  /** Rejects with `Unavailable`, never as forwarded. */
+  async connect(): Promise<Connection> {
+    if (this.connection?.probing) await this.connection.probing;
+    if (this.ready) return this.connection!;
+    if (this.retired) throw new Unavailable('the gateway is stopping', false);
+    if (this.failure && Date.now() < this.failure.retryAt) throw new Unavailable(this.failure.reason, false);
+    return (this.opening ??= this.open().finally(() => (this.opening = undefined)));
+  }
+
+  async listTools(): Promise<unknown[]> {
+    const connection = await this.connect();
+    const pages: unknown[][] = [];
+    for (let cursor: unknown; pages.length < MAX_TOOL_PAGES; ) {
+      const { result, error } = await connection.request('tools/list', { cursor });
+      if (error) throw new Unavailable(`it refused to list its tools: ${error.message}`, false);
+      pages.push(listOf(result.tools));
+      if (typeof result.nextCursor !== 'string' || result.nextCursor === '') return pages.flat();
+      if (result.nextCursor === cursor) break;
+      cursor = result.nextCursor;
+    }
+    throw new Unavailable('its list of tools does not end', false);
+  }
+
+  /** Unless the answer is an error, `unwatch` must follow. */
+  async watch(connection: Connection, uri: string, callerKey: string): Promise<Answer> {
+    connection.noteCaller(callerKey);
+    if (this.watched.size >= MAX_WATCHED) throw new Unavailable('it has too many subscriptions', false);
+    const entry = this.watched.get(uri) ?? { watchers: 0, callerKeys: new Set<string>(), stop: new AbortController() };
+    this.watched.set(uri, entry);
+    entry.callerKeys.add(callerKey);
+    if (entry.watchers++ > 0) return { result: {} };
+    let answer: Answer | undefined;
+    try {
+      return (answer = await this.subscribe(connection, uri, entry.stop.signal));
+    } finally {
+      if (!answer?.result) this.unwatch(uri);
+    }
+  }
+
+  unwatch(uri: string): void {
+    const entry = this.watched.get(uri);
+    if (!entry || --entry.watchers > 0) return;
+    this.watched.delete(uri);
+    entry.stop.abort();
+    if (this.ready && !this.connection!.modern) {
+      this.connection!.request('resources/unsubscribe', { uri }).catch(() => {});
+    }
+  }
+
+  doubt(): void {
+    if (this.ready) this.connection!.doubt();
+  }
+
+  async close(): Promise<void> {
+    this.retired = true;
+    await Promise.all([this.connection?.close('the gateway closed the connection'), ...this.closing]);
+  }
+
+  private async open(): Promise<Connection> {
+    let connection: Connection | undefined;
+    try {
+      connection = this.connection = new Connection(this.config, this.maxBytes, {
+        ...this.events,
+        closed: (reason) => this.onClosed(connection!, reason),
+      });
+      const profile = await shakeHands(connection, this.config);
+      if (connection.closedBecause !== undefined) throw new Error(connection.closedBecause);
+      this.ready = true;
+      this.failure = undefined;
+      this.restoreSubscriptions(connection, profile);
+      this.events.opened(profile);
+      return connection;
+    } catch (error) {
+      const reason = connection?.closedBecause ?? messageOf(error);
+      const count = this.failure?.count ?? 0;
+      const retryAt = Date.now() + Math.min(FIRST_RETRY_MS * 2 ** count, LAST_RETRY_MS);
+      if (!this.retired && this.failure?.reason !== reason) this.events.closed(reason);
+      this.failure = { reason, retryAt, count: count + 1 };
+      void connection?.close(reason);
+      throw new Unavailable(reason, false);
+    }
+  }
+
+  private onClosed(connection: Connection, reason: string): void {
+    const closing = connection.close(reason).finally(() => this.closing.delete(closing));
+    this.closing.add(closing);
+    if (this.ready && !this.retired) this.events.closed(reason);
+    this.ready = false;
+  }
+
+  private restoreSubscriptions(connection: Connection, { capabilities }: ServerProfile): void {
+    for (const [uri, { stop, callerKeys }] of this.watched) {
+      for (const callerKey of callerKeys) connection.noteCaller(callerKey);
+      this.subscribe(connection, uri, stop.signal).catch(() => {});
+    }
+    if (connection.modern && Object.values(capabilities).some((each) => fieldsOf(each).listChanged)) {
+      this.listen(connection, Object.fromEntries([...LIST_CHANGES.values()].map((flag) => [flag, true])));
+    }
+  }
+
+  private async subscribe(connection: Connection, uri: string, signal: AbortSignal): Promise<Answer> {
+    if (!connection.modern) return connection.request('resources/subscribe', { uri });
+    this.listen(connection, { resourceSubscriptions: [uri] }, signal);
+    return { result: {} };
+  }
+
+  /** In 2026-07-28 a subscription is a request that lasts. */
+  private listen(connection: Connection, notifications: Fields, signal?: AbortSignal): void {
+    const again = (answer?: Answer): void => {
+      if (answer?.error || signal?.aborted || connection.closedBecause !== undefined) return;
+      connection.doubt();
+      setTimeout(() => this.listen(connection, notifications, signal), RELISTEN_MS).unref();
+    };
+    connection.request('subscriptions/listen', { notifications }, { timeoutMs: 0, signal }).then(again, () => again());
+  }
+}

@@ -1,0 +1,88 @@
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
+import spawn from 'cross-spawn';
+import type { ServerConfig } from '../config/schema.js';
+import { Unavailable } from '../protocol/faults.js';
+import { stringifyJson } from '../protocol/json.js';
+import type { Message } from '../protocol/messages.js';
+import { lineSplitter } from './lines.js';
+import type { Wire, WireEvents } from './wire.js';
+
+const MAX_UNREAD_BYTES = 128 * 1024 * 1024;
+const MAX_LOG_LINE_BYTES = 8192;
+const GRACE_MS = 1000;
+/** A group of its own lets us end what the command started, such as the server that `npx` runs. */
+const OWN_GROUP = process.platform !== 'win32';
+
+const ID_FIRST = /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,)?\s*"id"\s*:\s*(\d+)\s*,(?![^{]*"method")/;
+const ID_LAST = /"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/;
+
+export class StdioWire implements Wire {
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly ended: Promise<void>;
+
+  constructor({ command, args = [], env, cwd }: ServerConfig, maxBytes: number, events: WireEvents) {
+    const options = { env: { ...getDefaultEnvironment(), ...env }, cwd, detached: OWN_GROUP, windowsHide: true };
+    this.child = spawn(command!, args, options) as ChildProcessWithoutNullStreams;
+    const { child } = this;
+    this.ended = new Promise((resolve) => {
+      child.on('error', (error: NodeJS.ErrnoException) => {
+        events.closed(`cannot run ${command}${cwd ? ` in ${cwd}` : ''}: ${error.code}`);
+        resolve();
+      });
+      // What it started may hold its pipes open, and 'close' waits for those.
+      child.on('exit', () => {
+        this.signal('SIGKILL');
+        setTimeout(() => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy()), GRACE_MS).unref();
+      });
+      child.on('close', (code, signal) => {
+        events.closed(`the process ended with ${signal ?? `status ${code}`}`);
+        resolve();
+      });
+    });
+    const oversized = (head: string, tail: string): void => {
+      const id = (ID_FIRST.exec(head) ?? ID_LAST.exec(tail))?.[1];
+      if (id !== undefined) events.oversized(Number(id));
+    };
+    const said = (line: string): void => events.said(line.trimEnd());
+    child.stdin.on('error', () => events.doubted());
+    child.stdout.on(
+      'data',
+      lineSplitter(maxBytes, (line) => events.received(line), oversized),
+    );
+    child.stderr.on(
+      'data',
+      lineSplitter(MAX_LOG_LINE_BYTES, said, () => said('(a line that is too long to log)')),
+    );
+  }
+
+  async send(message: Message): Promise<void> {
+    const { stdin } = this.child;
+    if (!stdin.writable) throw new Unavailable('the process has closed its input', false);
+    if (stdin.writableLength > MAX_UNREAD_BYTES) throw new Unavailable('the process is not reading its input', false);
+    stdin.write(`${stringifyJson({ jsonrpc: '2.0', ...message })}\n`);
+  }
+
+  finish(): void {}
+
+  listen(): void {}
+
+  async close(): Promise<void> {
+    this.child.stdin.end();
+    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+      if (await Promise.race([this.ended.then(() => true), sleep(GRACE_MS, false, { ref: false })])) return;
+      this.signal(signal);
+    }
+    await this.ended;
+  }
+
+  private signal(signal: NodeJS.Signals): void {
+    const { pid } = this.child;
+    try {
+      if (pid !== undefined) process.kill(OWN_GROUP ? -pid : pid, signal);
+    } catch {
+      // Nothing is left to end.
+    }
+  }
+}

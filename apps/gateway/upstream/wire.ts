@@ -1,0 +1,26 @@
+import type { Message } from '../protocol/messages.js';
+
+/**
+ * Moves JSON-RPC text to and from one server. The SDK's transports are not used, because they round large numbers,
+ * read answers of any size, and can't tell whether a failed request had been sent.
+ */
+export interface Wire {
+  /** Rejects with `Unavailable` once it is known that the message, if a request, will get no answer. */
+  send(message: Message, headers: Record<string, string>): Promise<void>;
+  /** The request is answered or, with `cancelled`, no longer wanted. */
+  finish(id: number, cancelled: boolean): void;
+  /** Opens the channel for messages that belong to no request, if that is a separate one. */
+  listen(headers: Record<string, string>): void;
+  close(): Promise<void>;
+}
+
+export interface WireEvents {
+  /** `during` is the request on whose stream the text came. */
+  received(text: string, during?: number): void;
+  oversized(id: number): void;
+  /** The server may be gone. */
+  doubted(): void;
+  closed(reason: string): void;
+  /** A line of a process's standard error. */
+  said(line: string): void;
+}
