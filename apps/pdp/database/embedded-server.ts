@@ -1,0 +1,70 @@
+// The embedded database's process: PGlite behind a Unix socket. It ends when its parent does.
+import { closeSync, existsSync, fsyncSync, mkdtempSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PGlite } from '@electric-sql/pglite';
+import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
+import { lockFolder } from '#spool';
+
+interface NodeFileSystem {
+  realPath(node: unknown): string;
+  stream_ops: { fsync?: (stream: { nfd?: number; node: unknown }) => number };
+}
+
+function flush(path: string): void {
+  const descriptor = openSync(path, 'r');
+  fsyncSync(descriptor);
+  closeSync(descriptor);
+}
+
+// Made beside its place and then renamed, so that a crash never leaves half a cluster.
+async function createCluster(folder: string, cluster: string): Promise<void> {
+  const unfinished = `${cluster}.new`;
+  rmSync(unfinished, { recursive: true, force: true });
+  await (await PGlite.create(unfinished)).close();
+  for (const name of readdirSync(unfinished, { recursive: true, encoding: 'utf8' })) flush(join(unfinished, name));
+  renameSync(unfinished, cluster);
+  flush(folder);
+}
+
+// PGlite starts PostgreSQL with fsync off (-F), on a file system that has no fsync. Both are put right here.
+async function openDurably(cluster: string): Promise<PGlite> {
+  const durable = ['-c', 'wal_sync_method=fsync', '-c', 'max_wal_size=128MB'];
+  const startParams = [...PGlite.defaultStartParams.filter((param) => param !== '-F'), ...durable];
+  const database = await PGlite.create(cluster, { startParams });
+  const files = (database.Module.FS as unknown as { filesystems: { NODEFS: NodeFileSystem } }).filesystems.NODEFS;
+  files.stream_ops.fsync = ({ nfd, node }) => {
+    if (nfd === undefined) flush(files.realPath(node));
+    else fsyncSync(nfd);
+    return 0;
+  };
+  return database;
+}
+
+async function serve(folder: string): Promise<void> {
+  let stop = async (): Promise<void> => {};
+  process.on('disconnect', () => void stop().finally(() => process.exit()));
+  // A signal to the whole process group must not take the database away while the service still drains into it.
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
+
+  // The database of a killed service may still be closing.
+  while (!lockFolder(folder)) await sleep(50);
+  const cluster = join(folder, 'cluster');
+  if (!existsSync(cluster)) await createCluster(folder, cluster);
+  const database = await openDurably(cluster);
+
+  // Private (0700), and short enough for a socket's path wherever the data lives.
+  const sockets = mkdtempSync(join(tmpdir(), 'mcp-pdp-'));
+  process.on('exit', () => rmSync(sockets, { recursive: true, force: true }));
+  // The pool opens its next connection before the server has seen the last one close.
+  const server = new PGLiteSocketServer({ db: database, path: join(sockets, '.s.PGSQL.5432'), maxConnections: 4 });
+  await server.start();
+  stop = async () => {
+    await server.stop();
+    await database.close();
+  };
+  process.send!(sockets);
+}
+
+await serve(process.argv[2]!);

@@ -1,0 +1,5 @@
+import { Store1798800000001 } from './1798800000001-store.js';
+import { Seed1798800000002 } from './1798800000002-seed.js';
+import { DecisionLog1798800000003 } from './1798800000003-decision-log.js';
+
+export const MIGRATIONS = [Store1798800000001, Seed1798800000002, DecisionLog1798800000003];
