@@ -1,0 +1,42 @@
+import { LIMITS, type Page, type PageQuery } from '#contracts';
+import { Integer, Text, isStorable } from './fields.js';
+import { malformed } from './validation.js';
+
+type CursorPart = string | number;
+
+export class PageQueryDto implements PageQuery {
+  @Integer({ optional: true, min: 1, max: LIMITS.pageItems })
+  limit: number = 100;
+
+  @Text({ optional: true, max: 4 * LIMITS.idBytes, description: "The previous page's nextCursor" })
+  cursor?: string;
+}
+
+export function encodeCursor(parts: CursorPart[]): string {
+  return Buffer.from(JSON.stringify(parts)).toString('base64url');
+}
+
+/** Reads a cursor with the same types of parts as `start`, which stands in when there is none. */
+export function decodeCursor<Parts extends CursorPart[]>(cursor: string | undefined, start: [...Parts]): Parts {
+  if (cursor === undefined) return start;
+  const fits = (part: unknown, index: number): boolean =>
+    typeof part === typeof start[index] && (typeof part === 'string' ? isStorable(part) : Number.isSafeInteger(part));
+  try {
+    const parts: unknown = JSON.parse(Buffer.from(cursor, 'base64url').toString());
+    if (Array.isArray(parts) && parts.length === start.length && parts.every(fits)) return parts as Parts;
+  } catch {
+    // Not JSON, so not ours.
+  }
+  throw malformed('cursor is not a nextCursor of this list');
+}
+
+/** Makes a page from a query that asked for one row more than `limit`. */
+export function pageOf<Row, Item>(
+  rows: Row[],
+  limit: number,
+  positionOf: (row: Row) => CursorPart[],
+  itemOf: (row: Row) => Item,
+): Page<Item> {
+  const shown = rows.slice(0, limit);
+  return { items: shown.map(itemOf), nextCursor: rows.length > limit ? encodeCursor(positionOf(shown.at(-1)!)) : null };
+}

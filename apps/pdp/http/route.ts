@@ -1,0 +1,52 @@
+import { applyDecorators, createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import { RouteConfig } from '@nestjs/platform-fastify';
+import { ApiOperation } from '@nestjs/swagger';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { PERMISSIONS, PdpError, type KeyInfo, type Permission } from '#contracts';
+import type { Actor } from '../sync/write.js';
+
+export type Access = Permission | 'open';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    access?: Access;
+    bodyLimit?: number;
+  }
+  interface FastifyRequest {
+    /** The caller's key. Null on an open route. */
+    key: KeyInfo | null;
+  }
+}
+
+/** The OpenAPI fields that say who may call a route. */
+export function describeAccess(access: Access, summary: string): object {
+  if (access === 'open') return { summary, security: [] };
+  const roles = PERMISSIONS[access];
+  return { summary, description: `Roles: ${roles.join(', ')}.`, security: [{ bearer: [] }], 'x-roles': roles };
+}
+
+/** Says who may call a handler. The service refuses to start with a route that doesn't say. */
+export function Route(access: Access, summary: string, options: { bodyLimit?: number } = {}): MethodDecorator {
+  return applyDecorators(RouteConfig({ access, ...options }), ApiOperation(describeAccess(access, summary)));
+}
+
+/** The author of a write. The write's revision becomes the answer's `X-Revision`. */
+export const Author = createParamDecorator((_: unknown, context: ExecutionContext): Actor => {
+  const http = context.switchToHttp();
+  const { id, name } = http.getRequest<FastifyRequest>().key!;
+  return {
+    name,
+    keyId: id,
+    onRevision: (revision) => void http.getResponse<FastifyReply>().header('x-revision', revision),
+  };
+});
+
+/** The revision in `If-Match`, if any. */
+export const IfMatch = createParamDecorator((_: unknown, context: ExecutionContext): number | undefined => {
+  const header = context.switchToHttp().getRequest<FastifyRequest>().headers['if-match'];
+  if (header === undefined || header === '*') return undefined;
+  const revision = /^(?:W\/)?"?(\d{1,15})"?$/.exec(header)?.[1];
+  if (revision === undefined)
+    throw new PdpError('STALE_WRITE', 'If-Match is not an ETag of this service, such as "41"');
+  return Number(revision);
+});

@@ -1,0 +1,20 @@
+import { hash } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import type { KeyInfo } from '#contracts';
+import { Store } from '../sync/store.js';
+
+/** Keys are long and random, so a plain hash protects them, and looking one up by its hash leaks nothing by timing. */
+export function hashKey(key: string): string {
+  return hash('sha256', key);
+}
+
+@Injectable()
+export class KeyRing {
+  constructor(private readonly store: Store) {}
+
+  /** Undefined for a key that is unknown, revoked or expired. */
+  byHash(sha256Hex: string): KeyInfo | undefined {
+    const key = this.store.snapshot.keysByHash.get(sha256Hex);
+    return key?.expiresAt !== undefined && Date.parse(key.expiresAt) <= Date.now() ? undefined : key;
+  }
+}

@@ -1,0 +1,108 @@
+import { randomBytes } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { JsonContains, MoreThan } from 'typeorm';
+import { v7 as uuidV7 } from 'uuid';
+import { PdpError, TYPES, type CreatedKey, type EntityRef, type KeyInfo, type KeyInput, type Page } from '#contracts';
+import { Database } from '../database/database.js';
+import { KeyRow } from '../database/tables.js';
+import { decodeCursor, pageOf, type PageQueryDto } from '../http/paging.js';
+import { malformed } from '../http/validation.js';
+import { Store } from '../sync/store.js';
+import type { Actor, Write } from '../sync/write.js';
+import { keyInfo } from './key-info.js';
+import { KeyRing, hashKey } from './key-ring.js';
+
+const SETUP: Actor = { name: 'setup' };
+
+function newKey(): string {
+  return `pdp_${randomBytes(32).toString('base64url')}`;
+}
+
+@Injectable()
+export class KeysService {
+  constructor(
+    private readonly store: Store,
+    private readonly database: Database,
+    private readonly ring: KeyRing,
+  ) {}
+
+  async list({ limit, cursor }: PageQueryDto): Promise<Page<KeyInfo>> {
+    const [after] = decodeCursor(cursor, ['']);
+    const where = { revoked: false, id: MoreThan(after) };
+    const rows = await this.database.read((manager) =>
+      manager.find(KeyRow, { where, order: { id: 'ASC' }, take: limit + 1 }),
+    );
+    return pageOf(rows, limit, ({ id }) => [id], keyInfo);
+  }
+
+  create(input: KeyInput, actor: Actor): Promise<CreatedKey> {
+    const { role, principal, clientId, expiresAt } = input;
+    if (role !== 'caller' && (principal ?? clientId))
+      throw malformed('only a caller key takes a principal or a clientId');
+    if (role === 'caller' && principal?.type !== TYPES.human && principal?.type !== TYPES.agent) {
+      throw malformed(`a caller key needs a principal of type ${TYPES.human} or ${TYPES.agent}`);
+    }
+    if (expiresAt && Date.parse(expiresAt) <= Date.now()) throw malformed('expiresAt is in the past');
+    return this.store.write(actor, (write) => this.insert(write, input, newKey()));
+  }
+
+  revoke(id: string, actor: Actor): Promise<void> {
+    return this.store.write(actor, async (write) => {
+      const row = await write.manager.findOneBy(KeyRow, { id, revoked: false });
+      if (!row) throw new PdpError('NOT_FOUND', `no key ${JSON.stringify(id)}`);
+      const otherAdmin = (hash: string): boolean => hash !== row.hash && this.ring.byHash(hash)?.role === 'admin';
+      if (row.role === 'admin' && ![...this.store.snapshot.keysByHash.keys()].some(otherAdmin)) {
+        throw new PdpError('CONFLICT', 'this is the last admin key; create another before you revoke it');
+      }
+      await this.markRevoked(write, row);
+    });
+  }
+
+  async revokeAllOf(principal: EntityRef, write: Write): Promise<void> {
+    const rows = await write.manager.findBy(KeyRow, { principal: JsonContains({ ...principal }), revoked: false });
+    for (const row of rows) await this.markRevoked(write, row);
+  }
+
+  /** Stores the configured key unless it is known. Resolves to false if it was revoked, which a restart doesn't undo. */
+  async adopt(key: string): Promise<boolean> {
+    if (this.ring.byHash(hashKey(key))) return true;
+    return this.store.write(SETUP, async (write) => {
+      const known = await write.manager.findOneBy(KeyRow, { hash: hashKey(key) });
+      if (!known) await this.insert(write, { name: 'PDP_ADMIN_KEY', role: 'admin' }, key);
+      return !known?.revoked;
+    });
+  }
+
+  /** Makes an admin key if the store has no keys. */
+  async createFirst(): Promise<string | undefined> {
+    const isEmpty = (): boolean => this.store.snapshot.keysByHash.size === 0;
+    if (!isEmpty()) return undefined;
+    return this.store.write(SETUP, async (write) =>
+      isEmpty() ? (await this.insert(write, { name: 'first admin', role: 'admin' }, newKey())).key : undefined,
+    );
+  }
+
+  private async insert(write: Write, input: KeyInput, key: string): Promise<CreatedKey> {
+    const row: KeyRow = {
+      id: uuidV7(),
+      hash: hashKey(key),
+      name: input.name,
+      role: input.role,
+      principal: input.principal ?? null,
+      clientId: input.clientId ?? null,
+      expiresAt: input.expiresAt ? new Date(input.expiresAt) : null,
+      createdAt: write.at,
+      createdBy: write.actor.name,
+      revoked: false,
+      revision: write.revision,
+    };
+    await write.manager.insert(KeyRow, row);
+    write.record('key', 'created', row.id, input);
+    return { ...keyInfo(row), key };
+  }
+
+  private async markRevoked(write: Write, { id, name, role }: KeyRow): Promise<void> {
+    await write.manager.update(KeyRow, { id }, { revoked: true, revision: write.revision });
+    write.record('key', 'deleted', id, { name, role });
+  }
+}
