@@ -1,0 +1,18 @@
+import type { KeyInfo, Policy, PolicyFields } from '#contracts';
+import { Directory, PolicySet, Vocabulary, type Snapshot } from '#engine';
+
+export type StoredPolicy = PolicyFields & Pick<Policy, 'id' | 'version' | 'revision' | 'activeSince'>;
+
+/** Everything that a node holds in memory, as of one revision. */
+export class Replica implements Snapshot {
+  revision = -1;
+  /** Tells this revision from another with the same number, made after the database was restored. */
+  token: string | null = null;
+  vocabulary = new Vocabulary(new Map());
+  readonly directory = new Directory();
+  readonly policies = new PolicySet();
+  readonly storedPolicies = new Map<string, StoredPolicy>();
+  readonly keysByHash = new Map<string, KeyInfo>();
+  /** The text of the user's schema. */
+  schemaText = '';
+}

@@ -1,0 +1,104 @@
+import { MoreThan, type EntityManager } from 'typeorm';
+import { CHANGE_KINDS, type ChangeKind, type Entity, type EntityRef } from '#contracts';
+import { Vocabulary, type PolicySource } from '#engine';
+import { scan } from '../database/scan.js';
+import { CatalogRow, KeyRow, SchemaRow } from '../database/tables.js';
+import { keyInfo } from '../keys/key-info.js';
+import { POLICY_FIELDS, POLICY_SOURCE } from '../policies/policy-sql.js';
+import type { Replica, StoredPolicy } from './replica.js';
+
+/** A synchronous change to a replica, made from rows that have already been read. */
+export type Update = () => void;
+
+/** How the database stands to a replica. */
+export interface Head {
+  revision: number;
+  token: string;
+  /** False when the database doesn't have the replica's revision: it was restored or replaced. */
+  continues: boolean;
+  kinds: ChangeKind[];
+}
+
+export async function readHead(manager: EntityManager, { revision, token }: Replica): Promise<Head> {
+  const [head] = await manager.query<Head[]>(
+    `SELECT revision::float8, token,
+            EXISTS (SELECT FROM revisions WHERE revision = $1 AND token = $2) AS continues,
+            ARRAY(SELECT DISTINCT unnest(kinds) FROM revisions WHERE revision > $1) AS kinds
+     FROM revisions ORDER BY revisions.revision DESC LIMIT 1`,
+    [revision, token],
+  );
+  if (!head) throw new Error('the database has no revisions: is a restore still running?');
+  return head;
+}
+
+/** What brings `replica` up to `head`, a page of rows at a time. Only the tables that changed are read. */
+export async function* readUpdates(manager: EntityManager, replica: Replica, head: Head): AsyncGenerator<Update> {
+  const kinds = new Set(replica.token === null ? CHANGE_KINDS : head.kinds);
+  if (kinds.has('catalog') || kinds.has('schema')) yield await vocabularyUpdate(manager, replica);
+  if (kinds.has('policy')) yield* policyUpdates(manager, replica);
+  if (kinds.has('entity')) yield* entityUpdates(manager, replica);
+  if (kinds.has('key')) yield await keyUpdate(manager, replica);
+  yield () => {
+    replica.revision = head.revision;
+    replica.token = head.token;
+  };
+}
+
+async function vocabularyUpdate(manager: EntityManager, replica: Replica): Promise<Update> {
+  const where = { revision: MoreThan(replica.revision) };
+  const catalogs = new Map(replica.vocabulary.catalogs);
+  for (const { name, body } of await manager.findBy(CatalogRow, where)) {
+    if (body) catalogs.set(name, body);
+    else catalogs.delete(name);
+  }
+  const schema = await manager.findOne(SchemaRow, { where, order: { revision: 'DESC' } });
+  const userSchema = schema
+    ? ((schema.syntax ?? undefined) as Vocabulary['userSchema'])
+    : replica.vocabulary.userSchema;
+  const vocabulary = new Vocabulary(catalogs, userSchema);
+  return () => {
+    replica.vocabulary = vocabulary;
+    if (schema) replica.schemaText = schema.cedar;
+  };
+}
+
+async function* policyUpdates(manager: EntityManager, replica: Replica): AsyncGenerator<Update> {
+  type Row = StoredPolicy & Pick<PolicySource, 'syntax'> & { deleted: boolean };
+  const sql = `SELECT ${POLICY_FIELDS}, v.syntax, p.deleted FROM ${POLICY_SOURCE} WHERE p.revision > $1`;
+  for await (const rows of scan<Row>(manager, sql, [replica.revision])) {
+    yield () => {
+      for (const { deleted, syntax, ...policy } of rows) {
+        if (deleted) {
+          replica.policies.delete(policy.id);
+          replica.storedPolicies.delete(policy.id);
+        } else {
+          replica.policies.put({ ...policy, syntax });
+          replica.storedPolicies.set(policy.id, policy);
+        }
+      }
+    };
+  }
+}
+
+async function* entityUpdates(manager: EntityManager, replica: Replica): AsyncGenerator<Update> {
+  type Row = EntityRef & { body: Entity | null; agedFrom: number };
+  const sql = `SELECT type, id, body, round(date_part('epoch', aged_from) * 1000) AS "agedFrom" FROM entities WHERE revision > $1`;
+  for await (const rows of scan<Row>(manager, sql, [replica.revision])) {
+    yield () => {
+      for (const { type, id, body, agedFrom } of rows) {
+        if (body) replica.directory.put(body, agedFrom);
+        else replica.directory.delete({ type, id });
+      }
+    };
+  }
+}
+
+async function keyUpdate(manager: EntityManager, replica: Replica): Promise<Update> {
+  const rows = await manager.findBy(KeyRow, { revision: MoreThan(replica.revision) });
+  return () => {
+    for (const row of rows) {
+      if (row.revoked) replica.keysByHash.delete(row.hash);
+      else replica.keysByHash.set(row.hash, keyInfo(row));
+    }
+  };
+}
