@@ -23,6 +23,8 @@ export interface Policy extends PolicyFields {
   effect: 'permit' | 'forbid';
   /** The revision of its last change. The ETag is this number in quotes. */
   revision: number;
+  /** The revision since which this version has been ACTIVE, and so has results in the log. */
+  activeSince: number | null;
   updatedAt: string;
   updatedBy: string;
   /** Why it no longer fits the catalogs. It is still evaluated. */

@@ -1,0 +1,117 @@
+import { Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
+import { DEFAULT_CATALOG, LIMITS, PdpError, messageOf, type CatalogSummary, type CatalogWriteResult } from '#contracts';
+import { parseCatalog } from '#engine';
+import { parseJson } from '../http/server.js';
+import { Settings } from '../settings.js';
+import { Store } from '../sync/store.js';
+import type { Actor } from '../sync/write.js';
+import { Logger } from '../telemetry/logger.js';
+import { Metrics } from '../telemetry/metrics.js';
+import { CatalogsService } from './catalogs.service.js';
+
+const FETCH_TIMEOUT_MS = 10_000;
+const FIRST_RETRY_MS = 1000;
+
+/** Keeps the default catalog in step with PDP_CATALOG_URL. Any failure leaves the last good copy in force. */
+@Injectable()
+export class CatalogFetcher implements BeforeApplicationShutdown {
+  private readonly startedAt = Date.now();
+  private lastSuccessAt: Date | undefined;
+  private lastError: string | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private stopped = false;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly catalogs: CatalogsService,
+    private readonly store: Store,
+    private readonly logger: Logger,
+    metrics: Metrics,
+  ) {
+    if (!settings.catalogUrl) return;
+    const age = (): number => (Date.now() - (this.lastSuccessAt?.getTime() ?? this.startedAt)) / 1000;
+    metrics.gauge('mcp_pdp_catalog_age_seconds', 'Time since this node last fetched the catalog, or started', age);
+  }
+
+  /** Fetches now and on each interval. After a failure it tries sooner, since the server may just be starting. */
+  start(retryMs = FIRST_RETRY_MS): void {
+    if (!this.settings.catalogUrl || this.stopped) return;
+    const intervalMs = this.settings.catalogRefreshSeconds * 1000;
+    const next = (delayMs: number, nextRetryMs: number): void => {
+      this.timer = setTimeout(() => this.start(nextRetryMs), Math.min(delayMs, intervalMs)).unref();
+    };
+    this.refresh({ name: 'catalog fetch' }).then(
+      () => next(intervalMs, FIRST_RETRY_MS),
+      () => next(retryMs, retryMs * 2),
+    );
+  }
+
+  beforeApplicationShutdown(): void {
+    this.stopped = true;
+    clearTimeout(this.timer);
+  }
+
+  async refresh(actor: Actor): Promise<CatalogWriteResult> {
+    const url = this.settings.catalogUrl;
+    if (!url) throw new PdpError('CONFLICT', 'PDP_CATALOG_URL is not set on this node, so there is nothing to fetch');
+    try {
+      const { noPolicy: _theirs, ...catalog } = parseCatalog(DEFAULT_CATALOG, await download(url));
+      if (catalog.tools.length === 0) throw new PdpError('INVALID_CATALOG', 'the fetched catalog has no tools');
+      // Whether the catalog is closed is the operator's choice, not the server's.
+      const noPolicy = this.store.snapshot.vocabulary.catalogs.get(DEFAULT_CATALOG)?.noPolicy;
+      const result = await this.catalogs.put(DEFAULT_CATALOG, { ...catalog, ...(noPolicy && { noPolicy }) }, actor);
+      this.lastSuccessAt = new Date();
+      this.lastError = undefined;
+      this.logger.log.info({ tools: result.toolCount, flagged: result.flagged.length }, 'catalog loaded');
+      return this.withState(result);
+    } catch (err) {
+      this.lastError = messageOf(err);
+      this.logger.log.warn({ err }, 'the catalog was not refreshed; keeping the last good copy');
+      throw err;
+    }
+  }
+
+  withState<Summary extends CatalogSummary>(summary: Summary): Summary {
+    if (summary.name !== DEFAULT_CATALOG || !this.settings.catalogUrl) return summary;
+    // The query may hold a token.
+    const { origin, pathname } = new URL(this.settings.catalogUrl);
+    const fetch = {
+      url: origin + pathname,
+      lastSuccessAt: this.lastSuccessAt?.toISOString(),
+      lastError: this.lastError,
+    };
+    return { ...summary, fetch };
+  }
+}
+
+async function download(url: string): Promise<unknown> {
+  const chunks: Uint8Array[] = [];
+  try {
+    const response = await fetch(url, {
+      headers: { accept: 'application/json' },
+      signal: AbortSignal.timeout(FETCH_TIMEOUT_MS),
+    });
+    if (!response.ok) {
+      await response.body?.cancel();
+      throw new Error(`the server answered ${response.status}`);
+    }
+    let bytes = 0;
+    for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+      bytes += chunk.length;
+      if (bytes > LIMITS.catalogBytes)
+        throw new PdpError('LIMIT_EXCEEDED', `the catalog is over the limit of ${LIMITS.catalogBytes / 2 ** 20} MiB`);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    if (error instanceof PdpError) throw error;
+    throw new PdpError(
+      'CATALOG_UNAVAILABLE',
+      `cannot fetch the catalog: ${messageOf((error as Error).cause ?? error)}`,
+    );
+  }
+  try {
+    return parseJson(Buffer.concat(chunks));
+  } catch (error) {
+    throw new PdpError('INVALID_CATALOG', `the fetched catalog is not JSON: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,73 @@
+import { Body, Controller, Delete, Get, HttpCode, Param, Post, Put, Query } from '@nestjs/common';
+import { ApiBody, ApiTags } from '@nestjs/swagger';
+import {
+  API_PREFIX,
+  LIMITS,
+  type CatalogSummary,
+  type CatalogWriteResult,
+  type Page,
+  type StoredCatalog,
+} from '#contracts';
+import { parseCatalog } from '#engine';
+import { PageQueryDto } from '../http/paging.js';
+import { Author, Route } from '../http/route.js';
+import { malformed, unknownField } from '../http/validation.js';
+import type { Actor } from '../sync/write.js';
+import { CatalogFetcher } from './catalog-fetcher.js';
+import { CatalogsService } from './catalogs.service.js';
+
+const WRITTEN = ['umbrella', 'groups', 'noPolicy', 'tools'];
+/** A read adds these, and what was read can be written back. */
+const DERIVED = ['name', 'toolCount', 'closed', 'revision', 'updatedAt', 'fetch'];
+
+function writtenPart(body: unknown): object {
+  if (typeof body !== 'object' || body === null || Array.isArray(body))
+    throw malformed('the body must be a JSON object');
+  const entries = Object.entries(body).filter(([name]) => !DERIVED.includes(name));
+  const unknown = entries.find(([name]) => !WRITTEN.includes(name));
+  if (unknown) throw unknownField(unknown[0]);
+  return Object.fromEntries(entries);
+}
+
+@ApiTags('Catalogs')
+@Controller(`${API_PREFIX}/catalogs`)
+export class CatalogsController {
+  constructor(
+    private readonly catalogs: CatalogsService,
+    private readonly fetcher: CatalogFetcher,
+  ) {}
+
+  @Get()
+  @Route('lookup', 'List catalogs')
+  async list(@Query() query: PageQueryDto): Promise<Page<CatalogSummary>> {
+    const page = await this.catalogs.list(query);
+    return { ...page, items: page.items.map((summary) => this.fetcher.withState(summary)) };
+  }
+
+  @Get(':name')
+  @Route('lookup', 'Read a catalog')
+  async get(@Param('name') name: string): Promise<StoredCatalog> {
+    return this.fetcher.withState(await this.catalogs.get(name));
+  }
+
+  @Put(':name')
+  @ApiBody({ schema: { type: 'object', required: ['tools'] } })
+  @Route('administer', 'Store a catalog', { bodyLimit: LIMITS.catalogBytes })
+  put(@Param('name') name: string, @Body() body: unknown, @Author() actor: Actor): Promise<CatalogWriteResult> {
+    return this.catalogs.put(name, parseCatalog(name, writtenPart(body)), actor);
+  }
+
+  @Delete(':name')
+  @HttpCode(204)
+  @Route('administer', 'Delete a catalog')
+  delete(@Param('name') name: string, @Author() actor: Actor): Promise<void> {
+    return this.catalogs.delete(name, actor);
+  }
+
+  @Post('default/refresh')
+  @HttpCode(200)
+  @Route('administer', 'Fetch the default catalog now')
+  refresh(@Author() actor: Actor): Promise<CatalogWriteResult> {
+    return this.fetcher.refresh(actor);
+  }
+}

@@ -1,0 +1,29 @@
+import { Body, Controller, Get, Put } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { API_PREFIX, LIMITS, type SchemaInfo } from '#contracts';
+import { Text } from '../http/fields.js';
+import { Author, Route } from '../http/route.js';
+import type { Actor } from '../sync/write.js';
+import { SchemaService } from './schema.service.js';
+
+class SchemaDto {
+  @Text({ empty: true, max: LIMITS.requestBytes, description: 'A Cedar schema; empty removes it' }) cedar!: string;
+}
+
+@ApiTags('Schema')
+@Controller(`${API_PREFIX}/schema`)
+export class SchemaController {
+  constructor(private readonly schema: SchemaService) {}
+
+  @Get()
+  @Route('read', 'Read your schema, and the merged one that policies are validated against')
+  get(): Promise<SchemaInfo> {
+    return this.schema.get();
+  }
+
+  @Put()
+  @Route('administer', 'Replace your schema')
+  put(@Body() { cedar }: SchemaDto, @Author() actor: Actor): Promise<SchemaInfo> {
+    return this.schema.put(cedar, actor);
+  }
+}

@@ -1,0 +1,129 @@
+import { Injectable } from '@nestjs/common';
+import {
+  PdpError,
+  formatRef,
+  type Entity,
+  type EntityPatch,
+  type EntityRef,
+  type EntityWriteResult,
+  type JsonObject,
+  type Page,
+} from '#contracts';
+import { Database } from '../database/database.js';
+import { decodeCursor, pageOf } from '../http/paging.js';
+import { KeysService } from '../keys/keys.service.js';
+import { Store } from '../sync/store.js';
+import { differences, type Actor } from '../sync/write.js';
+import { checkEntities, checkFit, keepSuspensions } from './entity-checks.js';
+import { deleteEntity, readEntities, saveEntities } from './entity-rows.js';
+import type { EntityQuery } from './entity.dto.js';
+
+const NAMED_IN_HISTORY = 100;
+
+@Injectable()
+export class DirectoryService {
+  constructor(
+    private readonly store: Store,
+    private readonly database: Database,
+    private readonly keys: KeysService,
+  ) {}
+
+  async list({ type, q, limit, cursor }: EntityQuery): Promise<Page<Entity>> {
+    const [afterType, afterId] = decodeCursor(cursor, [type ?? '', '']);
+    const uids = await this.database.query<EntityRef>(
+      `SELECT type, id FROM entities
+       WHERE body IS NOT NULL AND ($1::text IS NULL OR type = $1) AND ($2::text IS NULL OR strpos(search, $2) > 0)
+         AND ($3 OR (type, id) > ($4, $5))
+       ORDER BY type, id LIMIT $6`,
+      [type, q?.toLowerCase(), cursor === undefined, afterType, afterId, limit + 1],
+    );
+    await this.store.catchUp();
+    const now = Date.now();
+    const page = pageOf(
+      uids,
+      limit,
+      (uid) => [uid.type, uid.id],
+      (uid) => this.store.snapshot.directory.get(uid, now),
+    );
+    return { ...page, items: page.items.filter((entity) => entity !== undefined) };
+  }
+
+  async get(uid: EntityRef): Promise<Entity> {
+    await this.store.catchUp();
+    return this.stored(uid);
+  }
+
+  async put(inputs: unknown[], dryRun: boolean, actor: Actor): Promise<EntityWriteResult> {
+    // Checked before the write takes its turn, so that the kill switch doesn't wait for it.
+    const { vocabulary } = this.store.snapshot;
+    const checkedAhead = await checkEntities(inputs, vocabulary).catch(() => undefined);
+    return this.store.write(actor, async (write) => {
+      const { snapshot } = this.store;
+      const listed =
+        (snapshot.vocabulary === vocabulary && checkedAhead) || (await checkEntities(inputs, snapshot.vocabulary));
+      checkFit(snapshot.directory, listed);
+      const entities = listed.map(({ entity }) => entity);
+      const kept = keepSuspensions(snapshot.directory, entities);
+      if (dryRun || entities.length === 0) return { written: entities.length, kept, revision: snapshot.revision };
+
+      await saveEntities(
+        write,
+        entities.map((entity) => ({ entity, agedFrom: write.at })),
+      );
+      const named = entities.slice(0, NAMED_IN_HISTORY).map(({ uid }) => formatRef(uid));
+      const subject = entities.length === 1 ? named[0]! : `${entities.length} entities`;
+      write.record('entity', 'imported', subject, { count: entities.length, entities: named, kept: kept.length });
+      return { written: entities.length, kept, revision: write.revision };
+    });
+  }
+
+  async patch(uid: EntityRef, patch: EntityPatch, actor: Actor): Promise<Entity> {
+    await this.store.write(actor, async (write) => {
+      const [row] = await readEntities(write.manager, uid.type, [uid.id]);
+      if (!row) throw noEntity(uid);
+      const { entity: before } = row;
+      const input = {
+        uid,
+        attrs: merged(before.attrs, patch.attrs),
+        parents: patch.parents ?? before.parents,
+        tags: merged(before.tags, patch.tags),
+      };
+      const listed = await checkEntities([input], this.store.snapshot.vocabulary);
+      checkFit(this.store.snapshot.directory, listed);
+      const { entity } = listed[0]!;
+
+      const changed = differences(flattened(before), flattened(entity));
+      const restartsAgeing = patch.attrs?.lastUsedDaysAgo !== undefined;
+      if (Object.keys(changed).length === 0 && !restartsAgeing) return;
+      await saveEntities(write, [{ entity, agedFrom: restartsAgeing ? write.at : row.agedFrom }]);
+      write.record('entity', 'updated', formatRef(uid), changed);
+    });
+    return this.stored(uid);
+  }
+
+  delete(uid: EntityRef, actor: Actor): Promise<void> {
+    return this.store.write(actor, async (write) => {
+      write.record('entity', 'deleted', formatRef(uid), this.stored(uid));
+      await deleteEntity(write, uid);
+      await this.keys.revokeAllOf(uid, write);
+    });
+  }
+
+  private stored(uid: EntityRef): Entity {
+    const entity = this.store.snapshot.directory.get(uid, Date.now());
+    if (!entity) throw noEntity(uid);
+    return entity;
+  }
+}
+
+function noEntity(uid: EntityRef): PdpError {
+  return new PdpError('NOT_FOUND', `no entity ${formatRef(uid)}`);
+}
+
+function merged(stored: JsonObject | undefined, patch: JsonObject | undefined): JsonObject {
+  return Object.fromEntries(Object.entries({ ...stored, ...patch }).filter(([, value]) => value !== null));
+}
+
+function flattened({ attrs, parents, tags }: Entity): object {
+  return { ...attrs, '(parents)': parents, '(tags)': tags };
+}

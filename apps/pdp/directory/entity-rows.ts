@@ -1,0 +1,49 @@
+import type { EntityManager } from 'typeorm';
+import type { Entity, EntityRef } from '#contracts';
+import type { Write } from '../sync/write.js';
+
+export interface EntityRow {
+  entity: Entity;
+  /** The instant from which an agent's `lastUsedDaysAgo` ages. */
+  agedFrom: Date;
+}
+
+const SEARCHED = ['name', 'displayName', 'login', 'email'];
+
+function searchText({ uid, attrs }: Entity): string {
+  const names = SEARCHED.map((name) => attrs[name]).filter((value) => typeof value === 'string');
+  return [uid.id, ...names].join('\n').toLowerCase().replaceAll('\0', '').toWellFormed();
+}
+
+export async function readEntities(manager: EntityManager, type: string, ids: string[]): Promise<EntityRow[]> {
+  return manager.query(
+    'SELECT body AS entity, aged_from AS "agedFrom" FROM entities WHERE type = $1 AND id = ANY($2) AND body IS NOT NULL',
+    [type, ids],
+  );
+}
+
+export async function saveEntities(write: Write, rows: EntityRow[]): Promise<void> {
+  const given = rows.map(({ entity, agedFrom }) => ({
+    ...entity.uid,
+    body: JSON.stringify(entity),
+    search: searchText(entity),
+    agedFrom,
+  }));
+  await write.manager.query(
+    `INSERT INTO entities (type, id, body, search, aged_from, revision)
+     SELECT type, id, body::json, search, "agedFrom", $2
+     FROM json_to_recordset($1) AS given (type text, id text, body text, search text, "agedFrom" timestamptz)
+     ON CONFLICT (type, id) DO UPDATE
+     SET body = excluded.body, search = excluded.search, aged_from = excluded.aged_from, revision = $2`,
+    [JSON.stringify(given), write.revision],
+  );
+  write.touch('entity');
+}
+
+export async function deleteEntity(write: Write, { type, id }: EntityRef): Promise<void> {
+  await write.manager.query(`UPDATE entities SET body = NULL, search = '', revision = $3 WHERE type = $1 AND id = $2`, [
+    type,
+    id,
+    write.revision,
+  ]);
+}

@@ -1,0 +1,36 @@
+import { Injectable } from '@nestjs/common';
+import { Cedar } from '#cedar';
+import type { PolicyInput } from '#contracts';
+import type { PolicySet } from '#engine';
+import { checked } from '../http/validation.js';
+import { Store } from '../sync/store.js';
+import { Checker } from './checker.js';
+import { planEdits } from './plan.js';
+import { PolicyApplyDto } from './policy.dto.js';
+
+/** Unsaved policies, for simulations and replays. */
+@Injectable()
+export class Drafts {
+  constructor(
+    private readonly store: Store,
+    private readonly cedar: Cedar,
+  ) {}
+
+  /** The stored policies with `inputs` laid over them as a bulk write would, with the same checks of shape and text. */
+  async overlay(inputs: PolicyInput[], { prune = false, asFull = false } = {}): Promise<PolicySet> {
+    const { policies: drafts } = checked(PolicyApplyDto, { policies: inputs });
+    const { snapshot } = this.store;
+    const policies = snapshot.policies.fork();
+    const plan = await planEdits(snapshot, new Checker(this.cedar), asFull ? drafts.map(inForce) : drafts, prune);
+    for (const id of plan.deleted) policies.delete(id);
+    for (const { id, before, fields, syntax } of plan.edits) {
+      const version = (before?.version ?? 0) + (syntax ? 1 : 0);
+      policies.put({ ...fields, id, version, syntax: syntax ?? policies.get(id)!.syntax });
+    }
+    return policies;
+  }
+}
+
+function inForce(draft: PolicyInput): PolicyInput {
+  return { ...draft, enforcementMode: 'FULL', status: draft.status === 'DEPRECATED' ? draft.status : 'ACTIVE' };
+}

@@ -1,0 +1,74 @@
+import { Injectable } from '@nestjs/common';
+import { LessThan, type EntityManager } from 'typeorm';
+import { PdpError, type Page, type Policy, type PolicyVersion } from '#contracts';
+import { Database } from '../database/database.js';
+import { VersionRow } from '../database/tables.js';
+import { decodeCursor, pageOf, type PageQueryDto } from '../http/paging.js';
+import { POLICY_FIELDS, POLICY_SOURCE } from './policy-sql.js';
+import type { PolicyQuery } from './policy.dto.js';
+
+type Row = Omit<Policy, 'updatedAt'> & { updatedAt: Date };
+
+const SELECT = `SELECT ${POLICY_FIELDS}, v.effect, p.flags, p.updated_at AS "updatedAt", p.updated_by AS "updatedBy"
+  FROM ${POLICY_SOURCE} WHERE NOT p.deleted`;
+
+export function noPolicy(id: string): PdpError {
+  return new PdpError('NOT_FOUND', `no policy ${JSON.stringify(id)}`);
+}
+
+export async function readPolicy(manager: EntityManager, id: string): Promise<Policy> {
+  const [row] = await manager.query<Row[]>(`${SELECT} AND p.id = $1`, [id]);
+  if (!row) throw noPolicy(id);
+  return policyOf(row);
+}
+
+export function versionOf({ createdAt, ...row }: VersionRow, current: number | undefined): PolicyVersion {
+  return { ...row, createdAt: createdAt.toISOString(), current: row.version === current };
+}
+
+function policyOf(row: Row): Policy {
+  return { ...row, updatedAt: row.updatedAt.toISOString() };
+}
+
+/** Reads come from the database, so that they show every node's writes at once. */
+@Injectable()
+export class PolicyReader {
+  constructor(private readonly database: Database) {}
+
+  get(id: string): Promise<Policy> {
+    return this.database.read((manager) => readPolicy(manager, id));
+  }
+
+  async list({ q, status, enforcementMode, limit, cursor }: PolicyQuery): Promise<Page<Policy>> {
+    const [after] = decodeCursor(cursor, ['']);
+    const rows = await this.database.query<Row>(
+      `${SELECT} AND p.id > $1
+         AND ($2::text IS NULL OR strpos(lower(p.id), lower($2)) > 0 OR strpos(lower(p.name), lower($2)) > 0)
+         AND ($3::text IS NULL OR p.status = $3) AND ($4::text IS NULL OR p.enforcement_mode = $4)
+       ORDER BY p.id LIMIT $5`,
+      [after, q, status, enforcementMode, limit + 1],
+    );
+    return pageOf(rows, limit, ({ id }) => [id], policyOf);
+  }
+
+  /** Versions stay readable after the policy is deleted. */
+  versions(id: string, { limit, cursor }: PageQueryDto): Promise<Page<PolicyVersion>> {
+    const [before] = decodeCursor(cursor, [Infinity]);
+    return this.database.read(async (manager) => {
+      const [policy] = await manager.query<{ version: number; deleted: boolean }[]>(
+        'SELECT version, deleted FROM policies WHERE id = $1',
+        [id],
+      );
+      if (!policy) throw noPolicy(id);
+      const where = { policyId: id, version: LessThan(Math.max(0, Math.min(before, 2 ** 31 - 1))) };
+      const rows = await manager.find(VersionRow, { where, order: { version: 'DESC' }, take: limit + 1 });
+      const current = policy.deleted ? undefined : policy.version;
+      return pageOf(
+        rows,
+        limit,
+        ({ version }) => [version],
+        (row) => versionOf(row, current),
+      );
+    });
+  }
+}

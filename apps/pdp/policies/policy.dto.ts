@@ -1,0 +1,58 @@
+import {
+  ENFORCEMENT_MODES,
+  POLICY_STATUSES,
+  type EnforcementMode,
+  type PolicyApply,
+  type PolicyInput,
+  type PolicyStatus,
+} from '#contracts';
+import { Flag, Integer, ListOf, OneOf, Text } from '../http/fields.js';
+import { PageQueryDto } from '../http/paging.js';
+
+const optional = true;
+
+// Ids appear in URLs, file names and comma-separated lists.
+const ID: [RegExp, string] = [
+  /^[A-Za-z0-9][\w.:@-]{0,127}$/,
+  'up to 128 letters, digits and . _ : @ - characters, starting with a letter or digit',
+];
+
+export class PolicyPatchDto {
+  @Text({ optional, max: 512 }) name?: string;
+  @Text({ optional, max: 8192, empty: true }) description?: string;
+  @Text({ optional, unchecked: true, description: 'One Cedar statement' }) cedar?: string;
+  @OneOf(POLICY_STATUSES, { optional }) status?: PolicyStatus;
+  @OneOf(ENFORCEMENT_MODES, { optional }) enforcementMode?: EnforcementMode;
+  @Integer({ optional, nullable: true, max: 100, description: 'The share of principals that PARTIAL governs' })
+  percentage?: number | null;
+  @Integer({ optional, description: 'Orders policy ids and obligations, lowest first' }) priority?: number;
+}
+
+export class PolicyInputDto extends PolicyPatchDto implements PolicyInput {
+  @Text({ pattern: ID }) id!: string;
+}
+
+export class PolicyApplyDto implements PolicyApply {
+  @ListOf(PolicyInputDto) policies!: PolicyInputDto[];
+  @Flag({ optional, description: 'Delete every policy that is not listed' }) prune?: boolean;
+  @Flag({ optional }) dryRun?: boolean;
+}
+
+export class PolicyTextDto {
+  @Text({ unchecked: true, description: 'One Cedar statement' }) cedar!: string;
+}
+
+export class VersionDto extends PolicyTextDto {
+  @Text({ optional, max: 8192, empty: true }) comment?: string;
+  @Flag({ optional }) makeCurrent?: boolean;
+}
+
+export class CurrentVersionDto {
+  @Integer({ min: 1 }) version!: number;
+}
+
+export class PolicyQuery extends PageQueryDto {
+  @Text({ optional, description: 'Part of an id or a name' }) q?: string;
+  @OneOf(POLICY_STATUSES, { optional }) status?: PolicyStatus;
+  @OneOf(ENFORCEMENT_MODES, { optional }) enforcementMode?: EnforcementMode;
+}
