@@ -1,0 +1,95 @@
+import 'reflect-metadata';
+import type { AddressInfo } from 'node:net';
+import { NestFactory } from '@nestjs/core';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyInstance } from 'fastify';
+import { Cedar } from '#cedar';
+import { PdpError, messageOf } from '#contracts';
+import { lockFolder } from '#spool';
+import { AppModule } from './app.module.js';
+import { CatalogFetcher } from './catalog/catalog-fetcher.js';
+import { Database } from './database/database.js';
+import { AccessControl } from './http/access-control.js';
+import { serveOpenApi } from './http/openapi.js';
+import { Problems } from './http/problems.js';
+import { createAdapter } from './http/server.js';
+import { Traffic } from './http/traffic.js';
+import { ValidationPipe } from './http/validation.js';
+import { KeysService } from './keys/keys.service.js';
+import type { Settings } from './settings.js';
+import { Store } from './sync/store.js';
+import { Sweep } from './sync/sweep.js';
+import type { Logger } from './telemetry/logger.js';
+
+export interface RunningNode {
+  port: number;
+  /** The admin key made for a store that had none. */
+  firstKey: string | undefined;
+  stop(): Promise<void>;
+}
+
+/** Starts one node of the service. If it can't, it lets go of whatever it had opened. */
+export async function startNode(settings: Settings, logger: Logger, onDatabaseLost: () => void): Promise<RunningNode> {
+  const closers: (() => unknown)[] = [];
+  const stop = async (): Promise<void> => {
+    for (let close = closers.pop(); close; close = closers.pop()) await close();
+  };
+  try {
+    closers.push(lockDataDir(settings.dataDir));
+    const database = await Database.open(settings, logger, onDatabaseLost);
+    closers.push(() => database.close());
+    const cedar = new Cedar();
+    closers.push(() => cedar.close());
+
+    const adapter = createAdapter();
+    const fastify: FastifyInstance = adapter.getInstance();
+    const app = await NestFactory.create<NestFastifyApplication>(
+      AppModule.using([settings, logger, database, cedar]),
+      adapter,
+      {
+        logger: logger.forNest(),
+        bodyParser: false,
+        abortOnError: false,
+      },
+    );
+    closers.push(() => app.close());
+    app.get(AccessControl).install(fastify);
+    app.useGlobalPipes(new ValidationPipe()).useGlobalFilters(app.get(Problems));
+    serveOpenApi(app);
+
+    await app.get(Store).catchUp();
+    const keys = app.get(KeysService);
+    if (settings.adminKey && !(await keys.adopt(settings.adminKey)))
+      logger.log.warn('PDP_ADMIN_KEY has been revoked, and opens nothing');
+    await app.init();
+    const port = await listen(app, settings);
+    closers.push(() => app.get(Traffic).stop(fastify));
+
+    app.get(Sweep).start(port);
+    app.get(CatalogFetcher).start();
+    // Made last: the key is shown only once, so nothing may fail between making it and showing it.
+    return { port, firstKey: await keys.createFirst(), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+function lockDataDir(folder: string): () => void {
+  let release: (() => void) | undefined;
+  try {
+    release = lockFolder(folder);
+  } catch (error) {
+    throw new PdpError('INVALID_SETTING', `PDP_DATA_DIR cannot be used: ${messageOf(error)}`);
+  }
+  if (release) return release;
+  throw new PdpError('INVALID_SETTING', `another node is using ${folder}; give each node its own PDP_DATA_DIR`);
+}
+
+async function listen(app: NestFastifyApplication, { host, port }: Settings): Promise<number> {
+  try {
+    return ((await app.listen(port, host)).address() as AddressInfo).port;
+  } catch (error) {
+    throw new PdpError('INVALID_SETTING', `cannot listen on HOST ${host} and PORT ${port}: ${messageOf(error)}`);
+  }
+}
