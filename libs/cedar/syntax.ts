@@ -1,0 +1,60 @@
+import type { Expr, PolicyJson, TypeAndId, EntityUidJson } from '@cedar-policy/cedar-wasm/nodejs';
+
+/** The fields that any operator of Cedar's JSON syntax may have. */
+export interface Operands {
+  left: Expr;
+  right: Expr;
+  arg: Expr;
+  if: Expr;
+  then: Expr;
+  else: Expr;
+  in?: Expr;
+  attr: string | string[];
+  entity_type: string;
+  pattern: ('Wildcard' | { Literal: string })[];
+}
+
+/** Each expression is an object with one key. `body` is a list for `Set` and for calls of extension functions. */
+export function unwrap(expression: Expr): { operator: string; body: unknown } {
+  const [operator, body] = Object.entries(expression)[0]!;
+  return { operator, body };
+}
+
+export function childrenOf(expression: Expr): Expr[] {
+  const { operator, body } = unwrap(expression);
+  if (operator === 'Value' || operator === 'Var') return [];
+  if (operator === 'Record' || Array.isArray(body)) return Object.values(body as Expr[]);
+  const operands = body as Partial<Operands>;
+  return (['left', 'right', 'arg', 'if', 'then', 'else', 'in'] as const)
+    .map((name) => operands[name])
+    .filter((child) => child !== undefined);
+}
+
+export function refOf(uid: EntityUidJson): TypeAndId {
+  return '__entity' in uid ? uid.__entity : uid;
+}
+
+/** The actions and groups in a policy's head, or undefined when it leaves `action` open. */
+export function actionsInHead({ action }: PolicyJson): TypeAndId[] | undefined {
+  if (action.op === 'All') return undefined;
+  return 'entities' in action ? action.entities.map(refOf) : 'entity' in action ? [refOf(action.entity)] : [];
+}
+
+/** How many levels Cedar's evaluator recurses, at most. It rewrites some operators as two, and joins the clauses. */
+export function depthOf({ conditions }: PolicyJson): number {
+  const pending = conditions.map(({ body }): [Expr, number] => [body, conditions.length]);
+  let deepest = 0;
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const [expression, above] = next;
+    const depth = above + levelsOf(expression);
+    deepest = Math.max(deepest, depth);
+    for (const child of childrenOf(expression)) pending.push([child, depth]);
+  }
+  return deepest;
+}
+
+function levelsOf(expression: Expr): number {
+  const { operator, body } = unwrap(expression);
+  if (operator === 'has') return [(body as Operands).attr].flat().length;
+  return Array.isArray(body) || ['Record', '!=', '>', '>=', 'is'].includes(operator) ? 2 : 1;
+}

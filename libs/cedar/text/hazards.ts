@@ -1,0 +1,64 @@
+import { LIMITS, type Diagnostic } from '#contracts';
+import { place } from './positions.js';
+import { nestingOf, type Token } from './tokens.js';
+
+/** Cedar's parser overflows its stack at about 120. */
+export const MOST_BRACKETS = 100;
+/** Cedar's evaluator overflows its stack at about 360, and a stored policy has to be fit for simulations. */
+export const MOST_LEVELS = 300;
+const LARGEST_INTEGER = 2n ** 53n;
+
+export const TOO_DEEP: Diagnostic = {
+  message: 'the policy is too long or too deeply nested for Cedar to process safely',
+  help:
+    `keep to ${MOST_BRACKETS} nested brackets and ${MOST_LEVELS} chained operators: ` +
+    'replace a long `||` chain with `[…].contains(…)`, or split the policy',
+};
+
+export function oversize(text: string): Diagnostic | undefined {
+  const bytes = Buffer.byteLength(text);
+  if (bytes <= LIMITS.policyBytes) return undefined;
+  return { message: `the policy is too long: ${bytes} bytes, and the limit is ${LIMITS.policyBytes / 1024} KiB` };
+}
+
+/** Neither PostgreSQL nor Cedar can take these characters. */
+export function unstorableCharacter(text: string): Diagnostic | undefined {
+  const nul = text.indexOf('\0');
+  const start = nul >= 0 ? nul : text.search(/\p{Surrogate}/u);
+  if (start < 0) return undefined;
+  const code = text.charCodeAt(start).toString(16).toUpperCase().padStart(4, '0');
+  return {
+    message: `the text contains ${nul >= 0 ? 'a NUL character' : 'a lone surrogate'} (U+${code})`,
+    ...place(text, { start, end: start + 1 }),
+    help: 'remove it, and save the text as UTF-8',
+  };
+}
+
+/** The first thing that makes a text other than one static policy that Cedar reads faithfully. */
+export function policyHazard(text: string, tokens: readonly Token[]): Diagnostic | undefined {
+  if (tokens.length === 0) {
+    return { message: 'the text has no policy', help: 'write one `permit` or `forbid` statement', line: 1, column: 1 };
+  }
+  let depth = 0;
+  for (const [index, token] of tokens.entries()) {
+    const next = tokens[index + 1];
+    depth += nestingOf(token);
+    if (depth > MOST_BRACKETS) return { ...TOO_DEEP, ...place(text, token) };
+    if (token.kind === 'integer' && BigInt(token.text) > LARGEST_INTEGER) {
+      const help = 'JSON cannot hold a larger integer exactly; compute it with `*` and `+`, which are exact to 64 bits';
+      return { message: `integer literals must be within ±2^53 (${LARGEST_INTEGER})`, ...place(text, token), help };
+    }
+    if (token.text === '?' && next?.start === token.end && ['principal', 'resource'].includes(next.text)) {
+      return {
+        message: `templates are unsupported: found the slot \`?${next.text}\``,
+        ...place(text, { start: token.start, end: next.end }),
+        help: 'name an entity or a group in place of the slot',
+      };
+    }
+    if (token.text === ';' && next && ['@', 'permit', 'forbid'].includes(next.text)) {
+      const help = 'save each statement as a policy of its own';
+      return { message: 'a policy has exactly one statement: a second begins here', ...place(text, next), help };
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,54 @@
+import type { PolicyJson, TypeAndId } from '@cedar-policy/cedar-wasm/nodejs';
+import type { Diagnostic } from '#contracts';
+import { parseObligations } from '#engine';
+import { quote } from '../print.js';
+import { place } from '../text/positions.js';
+import { codeTokensOf } from '../text/tokens.js';
+
+const MOST_FINDINGS = 20;
+
+/** Checks the obligation annotations, and places each finding on the annotation at fault. */
+export function checkObligations(
+  text: string,
+  { annotations = {} }: PolicyJson,
+  toolsInScope: readonly string[],
+  resultFields: ReadonlyMap<string, string[]>,
+): { errors: Diagnostic[]; warnings: Diagnostic[] } {
+  const { obligations, errors, warnings } = parseObligations('', annotations);
+  const trimmed = obligations
+    .filter(({ type }) => type === 'MASK' || type === 'MINIMIZE')
+    .flatMap(({ params }) => params.fields?.match(/[^\s,]+/g) ?? []);
+  const unlisted = new Set(trimmed);
+  for (const tool of toolsInScope) {
+    if (unlisted.size === 0) break;
+    for (const field of resultFields.get(tool) ?? []) unlisted.delete(field);
+  }
+  const unlistedWarnings = [...unlisted].slice(0, MOST_FINDINGS).map((field) => ({
+    message: `no tool in the policy's scope lists the result field \`${field}\``,
+    help: "compare it with the catalog's `resultFields`: a field that no result has hides nothing",
+    attribute: Object.keys(annotations).find((key) => key.endsWith('_params') && annotations[key]!.includes(field)),
+  }));
+  return { errors: onAnnotations(text, errors), warnings: onAnnotations(text, [...warnings, ...unlistedWarnings]) };
+}
+
+function onAnnotations(text: string, findings: Diagnostic[]): Diagnostic[] {
+  const tokens = findings.length > 0 ? codeTokensOf(text) : [];
+  return findings.slice(0, MOST_FINDINGS).map(({ attribute, policyId: _, ...finding }) => {
+    const at = tokens.findIndex((token, index) => token.text === '@' && tokens[index + 1]!.text === attribute);
+    if (at < 0) return finding;
+    const last = tokens[at + (tokens[at + 2]!.text === '(' ? 4 : 1)]!;
+    return { ...finding, ...place(text, { start: tokens[at]!.start, end: last.end }) };
+  });
+}
+
+export function strangerWarnings(text: string, strangers: readonly TypeAndId[]): Diagnostic[] {
+  const tokens = strangers.length > 0 ? codeTokensOf(text) : [];
+  return strangers.slice(0, MOST_FINDINGS).map(({ id }) => {
+    const literal = tokens.find((token, index) => token.text === quote(id) && tokens[index - 1]?.text === '::');
+    return {
+      message: `the tool \`${id}\` is in no catalog`,
+      ...(literal && place(text, literal)),
+      help: 'check the spelling: the policy applies to calls of exactly this name',
+    };
+  });
+}

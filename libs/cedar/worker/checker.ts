@@ -1,0 +1,136 @@
+import type { ActionType, DetailedError, PolicyJson, ValidationError } from '@cedar-policy/cedar-wasm/nodejs';
+import { PdpError, type Diagnostic } from '#contracts';
+import { footprintOf } from '../schema/footprint.js';
+import type { Schema } from '../schema/names.js';
+import { Slicer, type Slice } from '../schema/slicer.js';
+import { TOO_DEEP } from '../text/hazards.js';
+import { diagnosticOf, flatten, spanOf } from '../text/positions.js';
+import { checkObligations, strangerWarnings } from './advice.js';
+import { parsePolicy } from './parse.js';
+import { unlessCrashed, withWasm } from './wasm.js';
+
+export interface PolicyCheck {
+  /** Present whenever the text parsed, even if it is invalid. */
+  syntax?: PolicyJson;
+  errors: Diagnostic[];
+  warnings: Diagnostic[];
+}
+
+export interface CheckerInput {
+  schema: Schema;
+  uncataloguedTool: ActionType<string>;
+  /** By action id. */
+  resultFields: Map<string, string[]>;
+}
+
+interface Candidate {
+  index: number;
+  text: string;
+  syntax: PolicyJson;
+  slice: Slice;
+}
+
+/** A batch stops after this long, to let other jobs in. */
+const TURN_MS = 250;
+/** Policies times actions in one call of the validator. */
+const CHECKS_A_CALL = 400;
+
+const NARROW_THE_SCOPE =
+  'a policy that leaves `action` open must be valid for every action, tool calls included: ' +
+  'narrow the scope with `action == …` or `action in […]`';
+
+/** Validates policies against one vocabulary. */
+export class Checker {
+  private readonly slicer: Slicer;
+
+  constructor(private readonly input: CheckerInput) {
+    this.slicer = new Slicer(input.schema, input.uncataloguedTool);
+  }
+
+  /** A text that the turn had no time for is left undefined. */
+  check(texts: string[]): (PolicyCheck | undefined)[] {
+    const checks: (PolicyCheck | undefined)[] = texts.map(() => undefined);
+    const groups = new Map<string, Candidate[]>();
+    for (const [index, text] of texts.entries()) {
+      const { syntax, errors } = parsePolicy(text);
+      if (!syntax) {
+        checks[index] = { errors, warnings: [] };
+        continue;
+      }
+      const slice = this.slicer.slice(footprintOf(syntax));
+      if (!groups.has(slice.key)) groups.set(slice.key, []);
+      groups.get(slice.key)!.push({ index, text, syntax, slice });
+    }
+    const deadline = performance.now() + TURN_MS;
+    for (const group of groups.values()) {
+      const size = Math.ceil(CHECKS_A_CALL / (group[0]!.slice.width + 1));
+      while (group.length > 0) {
+        const candidates = group.splice(0, size);
+        this.validate(candidates).forEach((check, position) => (checks[candidates[position]!.index] = check));
+        if (performance.now() > deadline) return checks;
+      }
+    }
+    return checks;
+  }
+
+  private validate(candidates: Candidate[]): PolicyCheck[] {
+    return unlessCrashed(
+      () => this.validateTogether(candidates),
+      () =>
+        candidates.length > 1
+          ? candidates.flatMap((candidate) => this.validate([candidate]))
+          : [{ syntax: candidates[0]!.syntax, errors: [{ ...TOO_DEEP }], warnings: [] }],
+    );
+  }
+
+  private validateTogether(candidates: Candidate[]): PolicyCheck[] {
+    const schema = candidates[0]!.slice.schema();
+    const staticPolicies = Object.fromEntries(candidates.map(({ text }) => text).entries());
+    const answer = withWasm((wasm) => wasm.validate({ schema, policies: { staticPolicies } }));
+    if (answer.type === 'failure') {
+      throw new PdpError('INVALID_SCHEMA', `Cedar cannot validate against the schema: ${answer.errors[0]?.message}`);
+    }
+    return candidates.map((candidate, position) => {
+      const own = (found: ValidationError[]): DetailedError[] =>
+        distinct(found.filter(({ policyId }) => policyId === String(position)).map(({ error }) => error));
+      return this.report(candidate, own(answer.validationErrors), own(answer.validationWarnings));
+    });
+  }
+
+  private report(candidate: Candidate, errors: DetailedError[], warnings: DetailedError[]): PolicyCheck {
+    const { text, syntax, slice } = candidate;
+    const obligations = checkObligations(text, syntax, slice.toolsInScope, this.input.resultFields);
+    return {
+      syntax,
+      errors: [...obligations.errors, ...errors.map((error) => explain(candidate, error))],
+      warnings: [
+        ...obligations.warnings,
+        ...strangerWarnings(text, slice.strangers),
+        // Beside an error, Cedar's warnings only repeat it: "policy is impossible".
+        ...(errors.length > 0 ? [] : warnings.map((warning) => diagnosticOf(text, warning))),
+      ],
+    };
+  }
+}
+
+/** Cedar reports a mistake once for each action and entity type, in no fixed order. */
+function distinct(errors: DetailedError[]): DetailedError[] {
+  const start = (error: DetailedError): number => error.sourceLocations?.[0]?.start ?? 0;
+  const sorted = errors.toSorted((a, b) => start(a) - start(b) || a.message.localeCompare(b.message, 'en'));
+  const first = new Map<string, DetailedError>();
+  for (const error of sorted) {
+    const key = `${start(error)} ${error.message.replace(/ (?:in context for|on entity type) .*/s, '')}`;
+    if (!first.has(key)) first.set(key, error);
+  }
+  return flatten([...first.values()]);
+}
+
+function explain({ text, syntax }: Candidate, error: DetailedError): Diagnostic {
+  const span = spanOf(text, error);
+  const diagnostic = diagnosticOf(text, error, span);
+  const hangsOnAction = span && /\b(?:principal|resource|context)\b/.test(text.slice(span.start, span.end));
+  if (syntax.action.op !== 'All' || !hangsOnAction || diagnostic.message.startsWith('unable to guarantee')) {
+    return diagnostic;
+  }
+  return { ...diagnostic, help: diagnostic.help ? `${NARROW_THE_SCOPE}; or ${diagnostic.help}` : NARROW_THE_SCOPE };
+}
