@@ -42,8 +42,7 @@ export class GateCore {
     const gated = new GatedCall(this.parts, call);
     const refusal = await gated.admit();
     if (refusal) {
-      this.record(gated, outcomeOf(refusal), false, refusal.code);
-      return { refusal: { ...refusal, decisionId: gated.decisionId } };
+      return { refusal: { ...refusal, decisionId: this.record(gated, outcomeOf(refusal), false, refusal.code) } };
     }
     let ending: Ending;
     try {
@@ -54,13 +53,13 @@ export class GateCore {
     }
     const [answer, outcome] = gated.release(ending);
     const ran = !('forwarded' in ending) || ending.forwarded !== false;
-    this.record(gated, outcome, ran, 'refusal' in answer ? answer.refusal.code : undefined);
-    return 'refusal' in answer ? { refusal: { ...answer.refusal, decisionId: gated.decisionId } } : answer;
+    const decisionId = this.record(gated, outcome, ran, 'refusal' in answer ? answer.refusal.code : undefined);
+    return 'refusal' in answer ? { refusal: { ...answer.refusal, decisionId } } : answer;
   }
 
-  /** Logs a call that was refused before any decision. `code` is a constant, such as `UNKNOWN_TOOL`. */
-  recordRefusal(call: Call, code: string): void {
-    this.record(new GatedCall(this.parts, call), 'REFUSED', false, code);
+  /** Logs a call that was refused before any decision, and returns its id in the log. `code` is a constant, such as `UNKNOWN_TOOL`. */
+  recordRefusal(call: Call, code: string): string {
+    return this.record(new GatedCall(this.parts, call), 'REFUSED', false, code);
   }
 
   /**
@@ -79,10 +78,12 @@ export class GateCore {
     return this.outbox.close();
   }
 
-  private record(call: GatedCall, outcome: CallOutcome, ran: boolean, refusal?: string): void {
+  /** Returns the id of the call's row in the log. */
+  private record(call: GatedCall, outcome: CallOutcome, ran: boolean, refusal?: string): string {
     const event = call.toEvent(outcome, ran, refusal);
     const decision = event.attributes.MCP_POLICY_DECISION;
     if (decision && this.mode !== 'OFF') this.parts.metrics.decisions.inc({ decision, mode: this.mode });
     this.outbox.add(event);
+    return event.decisionId ?? event.id;
   }
 }

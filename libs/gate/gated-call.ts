@@ -41,6 +41,8 @@ export type Ending =
 export interface RunningCall {
   readonly caller: Caller;
   readonly decisionId: string | undefined;
+  /** The service's revision when it decided. */
+  readonly revision: number | undefined;
   /** Present when obligations hide something. Every notification of the call must pass through it. */
   readonly trimmer: ResultTrimmer | undefined;
   /** The object guard. It rejects, and refuses the whole call, unless the caller may view this person. */
@@ -68,7 +70,8 @@ export function describeCaller({ principal, clientId, resourceUrl, groups }: Cal
 export class GatedCall implements RunningCall {
   readonly caller: Caller;
   trimmer: ResultTrimmer | undefined;
-  private readonly startedAt = performance.now();
+  private readonly startedAtMs = Date.now();
+  private readonly stopwatch = performance.now();
   private readonly obligations: Obligation[] = [];
   private applied: string[] = [];
   private answer: DecisionAnswer | undefined;
@@ -87,6 +90,10 @@ export class GatedCall implements RunningCall {
 
   get decisionId(): string | undefined {
     return this.answer?.decisionId;
+  }
+
+  get revision(): number | undefined {
+    return this.answer?.revision;
   }
 
   /** Admission and decision. Nothing comes back if the call may run. */
@@ -132,12 +139,12 @@ export class GatedCall implements RunningCall {
 
   toEvent(outcome: CallOutcome, ran: boolean, refusal?: string): ToolCallEvent {
     const { principal, agentId, clientId } = this.caller;
-    const durationMs = performance.now() - this.startedAt;
+    const durationMs = performance.now() - this.stopwatch;
     const refusedHere = outcome === 'REFUSED' && !ran ? 'DENY' : undefined;
     return {
-      id: uuidv7(),
+      id: uuidv7({ msecs: this.startedAtMs }),
       type: 'MCP_TOOL_CALL',
-      timestamp: new Date(Date.now() - durationMs).toISOString(),
+      timestamp: new Date(this.startedAtMs).toISOString(),
       decisionId: this.decisionId,
       principal,
       agentId,

@@ -6,6 +6,7 @@ export interface Refusal {
   /** A stable word for the cause, as events record it. */
   code: string;
   message: string;
+  /** The call's row in the log, also when it got no decision. */
   decisionId?: string;
 }
 
