@@ -1,0 +1,31 @@
+import { TYPES, type EntityRef, type Identity, type IdentityRequest, type KeyInfo } from '#contracts';
+import { admission, type Snapshot } from '#engine';
+
+/** Who a gate's caller is, or null if nobody that the service knows. */
+export function identify(
+  snapshot: Snapshot,
+  request: IdentityRequest,
+  keyByHash: (hash: string) => KeyInfo | undefined,
+): Identity | null {
+  if (request.keyHash !== undefined) {
+    const key = keyByHash(request.keyHash);
+    if (key?.role !== 'caller' || !key.principal) return null;
+    return { ...admit(snapshot, key.principal, key.clientId), expiresAt: key.expiresAt };
+  }
+  const principal = request.principal ?? tokenHolder(snapshot, request);
+  return principal ? admit(snapshot, principal, request.clientId) : null;
+}
+
+function admit(snapshot: Snapshot, principal: EntityRef, clientId: string | undefined): Identity {
+  return { principal, clientId, ...admission(snapshot, principal, { clientId }) };
+}
+
+/** A person only on positive evidence: a service account that passed for one would be allowed by default. */
+function tokenHolder({ directory }: Snapshot, { subject, clientId, person }: IdentityRequest): EntityRef | undefined {
+  if (subject !== undefined && subject !== clientId && directory.agentFor(subject) === undefined) {
+    const human = { type: TYPES.human, id: subject };
+    if (person || directory.has(human)) return human;
+  }
+  const agentId = clientId === undefined ? undefined : directory.agentFor(clientId);
+  return agentId === undefined ? undefined : { type: TYPES.agent, id: agentId };
+}
