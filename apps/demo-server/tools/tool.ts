@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import type { CatalogTool, EntityRef } from '#contracts';
+
+const DEFAULT_LIMIT = 50;
+
+export interface ToolContext {
+  principal: EntityRef;
+  /** Rejects unless the caller may view this person. */
+  guard(userId: string): Promise<void>;
+}
+
+type Target = Pick<CatalogTool, 'target' | 'targetArgument' | 'targetKindArgument'>;
+
+export interface Tool extends Target {
+  name: string;
+  /** The OAuth scope that reaches it, which is also its action group. */
+  group: string;
+  description: string;
+  input: z.ZodObject;
+  output: z.ZodObject;
+  resultFields: string[];
+  run(args: never, context: ToolContext): Promise<Record<string, unknown>>;
+}
+
+interface Definition<Input extends z.ZodRawShape, Item extends z.ZodObject, Result> extends Target {
+  name: string;
+  group: string;
+  description: string;
+  input: Input;
+  record: Item;
+  run: (args: z.infer<z.ZodObject<Input>>, context: ToolContext) => Result | Promise<Result>;
+}
+
+export const limit = z
+  .int()
+  .min(1)
+  .max(200)
+  .optional()
+  .describe(`The most records to return; ${DEFAULT_LIMIT} by default`);
+export const query = z.string().describe('Text to look for, in any letter case');
+export const userId = z.string().optional().describe("A person's id, such as jane.doe; the caller by default");
+export const ON_A_PERSON = { target: 'HUMAN', targetArgument: 'userId' };
+
+/** A tool that returns one record. */
+export function recordTool<Input extends z.ZodRawShape, Item extends z.ZodObject>({
+  record,
+  input,
+  run,
+  ...rest
+}: Definition<Input, Item, z.infer<Item>>): Tool {
+  const resultFields = Object.keys(record.shape);
+  return { ...rest, input: z.strictObject(input), output: record, resultFields, run: async (...all) => run(...all) };
+}
+
+/** A tool that returns `{items, total}`, cut to its `limit` argument. */
+export function listTool<Input extends z.ZodRawShape, Item extends z.ZodObject>({
+  record,
+  input,
+  run,
+  ...rest
+}: Definition<Input, Item, z.infer<Item>[]>): Tool {
+  return {
+    ...rest,
+    input: z.strictObject(input),
+    output: z.object({ items: record.array(), total: z.int() }),
+    resultFields: Object.keys(record.shape),
+    async run(args, context) {
+      const items = await run(args, context);
+      return { items: items.slice(0, (args as { limit?: number }).limit ?? DEFAULT_LIMIT), total: items.length };
+    },
+  };
+}
+
+export function find<Item extends { id: string }>(items: Item[], id: string, what: string): Item {
+  const item = items.find((each) => each.id === id);
+  if (!item) throw new Error(`NOT_FOUND: there is no ${what} ${JSON.stringify(id)}`);
+  return item;
+}
+
+export function search<Item>(items: Item[], text: string, fields: (keyof Item)[]): Item[] {
+  const wanted = text.toLowerCase();
+  return items.filter((item) => fields.some((field) => String(item[field]).toLowerCase().includes(wanted)));
+}
