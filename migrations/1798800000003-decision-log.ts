@@ -7,6 +7,7 @@ const TABLES = `
   CREATE TABLE log_outcomes (
     day date NOT NULL,
     id bigint NOT NULL,
+    decided boolean NOT NULL,
     allowed boolean NOT NULL,
     decision text COLLATE "C" NOT NULL,
     shadow_decision text COLLATE "C",

@@ -22,15 +22,25 @@ export interface Breakdown<Counts> {
   byTool: (Counts & { tool: string })[];
 }
 
-export interface Impact extends ImpactCounts, Breakdown<ImpactCounts> {
+/** Calls for which the log doesn't hold the result of the policy's current version. A replay covers them. */
+export interface ImpactGaps {
+  /** Decided with another version of the policy. They are counted by that version's result. */
+  otherVersion: number;
+  /** Decided before this version was ACTIVE, with no result for the policy. They are counted as unchanged. */
+  notEvaluated: number;
+}
+
+export interface Impact extends ImpactCounts, ImpactGaps, Breakdown<ImpactCounts> {
+  /** The decisions in the range. */
   total: number;
+  /** The newest calls of each kind of change. */
   sample: (LogEntry & { change: keyof ImpactCounts })[];
 }
 
 /** The impact of every ACTIVE policy that isn't FULL, the largest first. */
 export interface ImpactRanking {
   total: number;
-  items: (ImpactCounts & { policyId: string })[];
+  items: (ImpactCounts & ImpactGaps & { policyId: string })[];
 }
 
 export interface ReplayRequest extends TimeRange {

@@ -1,6 +1,15 @@
 import { Global, Module } from '@nestjs/common';
+import { DecisionLogController } from './decision-log.controller.js';
 import { DecisionLog } from './decision-log.js';
+import { EventsRoute } from './events.route.js';
+import { LogCounts } from './read/log-counts.js';
+import { LogSearch } from './read/log-search.js';
+import { LogTables } from './read/log-tables.js';
 
 @Global()
-@Module({ providers: [DecisionLog], exports: [DecisionLog] })
+@Module({
+  controllers: [DecisionLogController],
+  providers: [DecisionLog, EventsRoute, LogTables, LogSearch, LogCounts],
+  exports: [DecisionLog, LogTables, LogSearch, LogCounts],
+})
 export class DecisionLogModule {}

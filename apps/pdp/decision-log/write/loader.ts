@@ -1,8 +1,7 @@
-import { validate as isUuid } from 'uuid';
 import { messageOf } from '#contracts';
 import type { SpoolBatch } from '#spool';
 import type { Database } from '../../database/database.js';
-import { DAY_MS, dateOf, dayOf, firstIdAt, timeOf, type Day } from '../days.js';
+import { DAY_MS, UUID_V7, dateOf, dayOf, firstIdAt, timeOf, type Day } from '../days.js';
 import { RECORD } from '../format.js';
 import type { Partitions } from './partitions.js';
 
@@ -26,7 +25,8 @@ function loadStatement(claim: string, onRepeatedDecision: string): string {
     ),
     outcomes AS (
       INSERT INTO log_outcomes
-      SELECT f[2]::date, f[3]::bigint, f[4]::boolean, f[5], nullif(f[6], ''), f[7], f[8], f[9], f[10]::jsonb, f[11]::json
+      SELECT f[2]::date, f[3]::bigint, f[4]::boolean, f[5]::boolean, f[6], nullif(f[7], ''), f[8], f[9], f[10],
+        f[11]::jsonb, f[12]::json
       FROM records WHERE kind = ascii('${RECORD.outcome}') AND (f[2]::date >= $2) IS NOT FALSE
       ORDER BY 1, 2 -- so that nodes wait for each other in one order, and never deadlock
       ON CONFLICT DO NOTHING
@@ -113,6 +113,6 @@ function blamesRecord(error: unknown): boolean {
 }
 
 function daysOf(records: string[]): Set<Day> {
-  const ids = records.map((record) => record.split('\t', 2)[1] ?? '').filter((id) => isUuid(id));
-  return new Set(ids.map((id) => dayOf(timeOf(id))).filter((day) => day < dayOf(Date.UTC(10_000))));
+  const ids = records.map((record) => record.split('\t', 2)[1] ?? '').filter((id) => UUID_V7.test(id));
+  return new Set(ids.map((id) => dayOf(timeOf(id))));
 }

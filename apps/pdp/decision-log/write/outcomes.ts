@@ -66,7 +66,7 @@ export function encodeOutcome(day: Day, outcome: StoredOutcome): EncodedOutcome 
   const body = JSON.stringify(outcome);
   const id = BigInt.asIntN(64, BigInt(`0x${hash('sha256', body).slice(0, 16)}`)).toString();
   const named = JSON.stringify([...new Set([...policyIds, ...(shadow?.policyIds ?? [])])].map(escapeText));
-  const verdict = [allowed, decision, shadow?.decision ?? ''];
+  const verdict = [outcome.type === 'PBAC_REQUEST', allowed, decision, shadow?.decision ?? ''];
   const call = [gateMode, escapeText(invokingSystem), escapeText(action)];
   return { id, record: [RECORD.outcome, dateOf(day), id, ...verdict, ...call, named, body].join('\t'), epoch: -1 };
 }

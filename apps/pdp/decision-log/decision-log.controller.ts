@@ -1,0 +1,58 @@
+import { Controller, Get, Param, Query } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { API_PREFIX, PdpError, type LogEntry, type LogRanking, type LogSummary, type Page } from '#contracts';
+import { decodeCursor, pageOf } from '../http/paging.js';
+import { Route } from '../http/route.js';
+import { malformed } from '../http/validation.js';
+import { UUID_V7 } from './days.js';
+import { LogFilterDto, LogPageDto, LogRankingDto, inOrder } from './queries.js';
+import { LogCounts } from './read/log-counts.js';
+import { LogSearch } from './read/log-search.js';
+import { selectionOf } from './read/selection.js';
+
+@ApiTags('Decision log')
+@Controller(`${API_PREFIX}/decisions`)
+export class DecisionLogController {
+  constructor(
+    private readonly search: LogSearch,
+    private readonly counts: LogCounts,
+  ) {}
+
+  @Get()
+  @Route('read', 'Logged calls, the newest first')
+  async list(@Query() query: LogPageDto): Promise<Page<LogEntry>> {
+    const { limit, cursor, ...filter } = inOrder(query);
+    const selection = selectionOf(filter);
+    const [before] = decodeCursor(cursor, [selection.highId]);
+    if (cursor !== undefined && !UUID_V7.test(before)) throw malformed('cursor is not a nextCursor of this list');
+    if (before < selection.highId) selection.highId = before;
+    const entries = await this.search.newest(selection, limit + 1);
+    return pageOf(
+      entries,
+      limit,
+      ({ decisionId }) => [decisionId],
+      (entry) => entry,
+    );
+  }
+
+  @Get('summary')
+  @Route('read', 'Exact counts of logged calls, by decision and over time')
+  summary(@Query() filter: LogFilterDto): Promise<LogSummary> {
+    return this.counts.summary(inOrder(filter));
+  }
+
+  @Get('ranking')
+  @Route('read', 'The most refused agents and tools')
+  ranking(@Query() query: LogRankingDto): Promise<LogRanking> {
+    const { limit, ...filter } = inOrder(query);
+    return this.counts.ranking(filter, limit);
+  }
+
+  @Get(':id')
+  @Route('read', 'One logged call')
+  async one(@Param('id') id: string): Promise<LogEntry> {
+    const entry = UUID_V7.test(id.toLowerCase()) ? await this.search.byId(id.toLowerCase()) : undefined;
+    if (!entry) throw new PdpError('NOT_FOUND', `no logged call has the id ${JSON.stringify(id.slice(0, 100))}`);
+    return entry;
+  }
+}

@@ -1,0 +1,90 @@
+import { Injectable } from '@nestjs/common';
+import type { FastifyRequest, FastifySchemaValidationError } from 'fastify';
+import { API_PREFIX, CALL_OUTCOMES, DECISIONS, GATE_MODES, LIMITS } from '#contracts';
+import type { EventsAnswer, ToolCallEvent } from '#contracts';
+import { AgentUsage } from '../directory/agent-usage.js';
+import { FastRoutes } from '../http/fast-routes.js';
+import { schemaError } from '../http/problems.js';
+import { DAY_MS, UUID_V7, timeOf } from './days.js';
+import { DecisionLog } from './decision-log.js';
+
+const uuid = { type: 'string', pattern: UUID_V7.source, description: 'A UUIDv7 in lower case' };
+const text = { type: 'string', maxLength: LIMITS.idBytes };
+const longText = { type: 'string', maxLength: LIMITS.loggedBytes };
+
+function object(required: Record<string, object>, optional: Record<string, object> = {}): object {
+  const properties = { ...required, ...optional };
+  return { type: 'object', additionalProperties: false, required: Object.keys(required), properties };
+}
+
+const EVENT = object(
+  {
+    id: uuid,
+    type: { enum: ['MCP_TOOL_CALL'] },
+    timestamp: { type: 'string', format: 'date-time', maxLength: 40 },
+    principal: object({ type: text, id: text }),
+    tool: text,
+    argumentDigest: text,
+    outcome: { enum: CALL_OUTCOMES },
+    ran: { type: 'boolean' },
+    durationMs: { type: 'number', minimum: 0 },
+    valuesChanged: { type: 'integer', minimum: 0 },
+    attributes: object(
+      { MCP_POLICY_MODE: { enum: GATE_MODES }, MCP_POLICY_IDS: longText, MCP_OBLIGATIONS_APPLIED: longText },
+      { MCP_POLICY_DECISION: { enum: [...DECISIONS, 'UNAVAILABLE'] } },
+    ),
+  },
+  { decisionId: uuid, agentId: text, clientId: text, refusal: text },
+);
+
+const MALFORMED_EVENT = { description: 'Anything else is listed in `rejected`, and holds up no other event' };
+
+/** Takes in gates' reports of tool calls. */
+@Injectable()
+export class EventsRoute {
+  constructor(
+    routes: FastRoutes,
+    private readonly log: DecisionLog,
+    private readonly usage: AgentUsage,
+  ) {
+    const events = { type: 'array', maxItems: LIMITS.batchRequests, items: { anyOf: [EVENT, MALFORMED_EVENT] } };
+    routes.post<{ events: unknown[] }>(
+      {
+        url: `${API_PREFIX}/events`,
+        permission: 'enforce',
+        summary: "Store a gate's MCP_TOOL_CALL events; a repeat is stored once",
+        tag: 'Decision log',
+        schema: object({ events }),
+        bodyLimit: LIMITS.bulkBytes,
+      },
+      (request) => this.receive(request),
+    );
+  }
+
+  private async receive(request: FastifyRequest<{ Body: { events: unknown[] } }>): Promise<EventsAnswer> {
+    const fits = request.compileValidationSchema(EVENT);
+    const now = Date.now();
+    const accepted: ToolCallEvent[] = [];
+    const rejected: EventsAnswer['rejected'] = [];
+    for (const [index, event] of request.body.events.entries()) {
+      const message = fits(event)
+        ? timeProblem(event as ToolCallEvent, now)
+        : schemaError(fits.errors as FastifySchemaValidationError[], 'event').message;
+      if (message === undefined) accepted.push(event as ToolCallEvent);
+      else rejected.push({ index, message });
+    }
+    for (const event of accepted) this.log.recordEvent(event);
+    if (accepted.length > 0) await this.log.written();
+    for (const { ran, agentId, timestamp } of accepted) {
+      if (ran && agentId) this.usage.noteCall(agentId, Math.min(Date.parse(timestamp), now));
+    }
+    return { accepted: accepted.length, rejected };
+  }
+}
+
+// An id's time picks its partition, and retention would never reach one far ahead.
+function timeProblem({ id, decisionId, timestamp }: ToolCallEvent, now: number): string | undefined {
+  if (Number.isNaN(Date.parse(timestamp))) return 'event.timestamp is not an instant';
+  if (timeOf(decisionId ?? id) <= now + DAY_MS) return undefined;
+  return `the time in event.${decisionId ? 'decisionId' : 'id'} is more than a day ahead of the service's clock`;
+}

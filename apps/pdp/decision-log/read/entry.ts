@@ -1,0 +1,103 @@
+import type { LogEntry, LoggedPolicy, McpContext, Target, ToolCallEvent } from '#contracts';
+import { timeOf } from '../days.js';
+import { findingsOf, unescapeText, type StoredOutcome } from '../format.js';
+
+/** A row of `log_calls` as one line of text. The driver is far quicker with that than with columns. */
+export const CALL_LINE = `concat_ws(E'\\t', c.id, c.outcome, c.revision, c.agent, c.principal, c.resource, c.client,
+  c.sponsor, c.argument_digest, c.argument_names, c.sponsor_roles, c.targets)`;
+
+export type CallRow = [
+  id: string,
+  outcome: string,
+  revision: string,
+  agent: string,
+  principal: string,
+  resource: string,
+  client: string,
+  sponsor: string,
+  argumentDigest: string,
+  argumentNames: string,
+  sponsorRoles: string,
+  targets: string,
+];
+
+export function callRow(line: string): CallRow {
+  return line.split('\t') as CallRow;
+}
+
+export type CallFacts = Pick<LogEntry, 'principal' | 'resource' | 'targets' | 'mcp'>;
+
+/** Who called what, from a call's row and its outcome. */
+export function factsOf(row: CallRow, outcome: StoredOutcome): CallFacts {
+  const [, , , agent, principal, resource, client, sponsor, digest, argumentNames, sponsorRoles, targets] = row;
+  const shared = outcome.mcp;
+  // Spelt out, since spreading is several times slower and a replay does this for every call.
+  const mcp: McpContext = {
+    toolName: shared.toolName,
+    toolScope: shared.toolScope,
+    readOnly: shared.readOnly,
+    clientId: unescapeText(client),
+    providerId: shared.providerId,
+    clientOrigin: shared.clientOrigin,
+    agentNhiId: unescapeText(agent),
+    agentStatus: shared.agentStatus,
+    sponsorUserId: unescapeText(sponsor),
+    sponsorRoleIds: listOf(sponsorRoles),
+    declaredTool: shared.declaredTool,
+    principalKind: shared.principalKind,
+    onBehalfOf: shared.onBehalfOf,
+    argumentDigest: unescapeText(digest),
+    argKeys: listOf(argumentNames),
+    targetKind: shared.targetKind,
+    resourceUrl: shared.resourceUrl,
+    contractVersion: shared.contractVersion,
+  };
+  return {
+    principal: { type: outcome.principalType, id: unescapeText(principal) },
+    resource:
+      outcome.resourceType === undefined ? undefined : { type: outcome.resourceType, id: unescapeText(resource) },
+    targets: targets === 'null' ? undefined : (JSON.parse(targets) as Target[]),
+    mcp,
+  };
+}
+
+export function entryOf(row: CallRow, outcome: StoredOutcome, toolCall: ToolCallEvent | null): LogEntry {
+  const [decisionId, , revision] = row;
+  const { type, actionType, action, mcpSent, invokingSystem, gateMode } = outcome;
+  const { decision, allowed, reason, policyIds, obligations, shadow } = outcome;
+  const facts = factsOf(row, outcome);
+  return {
+    decisionId,
+    type,
+    timestamp: new Date(timeOf(decisionId)).toISOString(),
+    actionType,
+    action,
+    ...facts,
+    mcpSent,
+    invokingSystem,
+    gateMode,
+    decision,
+    allowed,
+    reason,
+    policyIds,
+    obligations,
+    shadow,
+    revision: type === 'PBAC_REQUEST' ? Number(revision) : undefined,
+    policies: policiesOf(outcome, facts.targets !== undefined),
+    attributes: reason === 'NO_POLICY' ? { PBAC_NO_POLICY: true } : {},
+    toolCall: toolCall ?? undefined,
+  };
+}
+
+function policiesOf(outcome: StoredOutcome, hasTargets: boolean): LoggedPolicy[] {
+  return findingsOf(outcome).flatMap((findings, index) =>
+    findings.map(({ rule: { id, version, effect, enforcementMode, percentage }, governs, result }) => {
+      const target = hasTargets ? index : undefined;
+      return { id, version, effect, enforcementMode, percentage, governs, result, target };
+    }),
+  );
+}
+
+function listOf(json: string): string[] {
+  return json === '[]' ? [] : (JSON.parse(json) as string[]);
+}

@@ -1,0 +1,125 @@
+import { Injectable } from '@nestjs/common';
+import {
+  LOGGED_DECISIONS,
+  type DecisionCounts,
+  type LogFilter,
+  type LogRanking,
+  type LogSummary,
+  type LoggedDecision,
+  type Ranked,
+} from '#contracts';
+import { timeOf } from '../days.js';
+import { unescapeText } from '../format.js';
+import { LogTables } from './log-tables.js';
+import { selectionOf, type Selection, type SpanSql } from './selection.js';
+
+const MAX_BUCKETS = 100;
+const DAY_SECONDS = 86_400;
+const BUCKET_SECONDS = [1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600];
+
+/** The span's calls, counted as `g.calls` by outcome and by `key` as `g.key`, and joined to the outcomes as `o`. */
+function grouped(sql: SpanSql, key: string): string {
+  return `(SELECT c.outcome, ${key} AS key, count(*) AS calls FROM ${sql.calls} WHERE ${sql.isCall} GROUP BY 1, 2) g
+    JOIN log_outcomes o ON o.id = g.outcome AND ${sql.isOutcome}`;
+}
+
+/** Exact counts of logged calls. */
+@Injectable()
+export class LogCounts {
+  constructor(private readonly tables: LogTables) {}
+
+  async total(selection: Selection): Promise<number> {
+    let total = 0;
+    for await (const span of this.tables.spans(selection)) {
+      const [row] = await this.tables.scan<{ calls: number | null }>(
+        span,
+        (sql) => `SELECT sum(g.calls)::float8 AS calls FROM ${grouped(sql, 'true')}`,
+      );
+      total += row?.calls ?? 0;
+    }
+    return total;
+  }
+
+  async summary(filter: LogFilter): Promise<LogSummary> {
+    const selection = selectionOf(filter);
+    const from = filter.from ? Date.parse(filter.from) : await this.firstTime(selection);
+    const to = filter.to ? Date.parse(filter.to) : Date.now() + 1;
+    const bucketSeconds = bucketSecondsFor(to - (from ?? to));
+    const bucketMs = bucketSeconds * 1000;
+    const buckets = new Map<number, DecisionCounts>();
+    if (from !== undefined) {
+      for (let start = from - (from % bucketMs); start < to; start += bucketMs) buckets.set(start, noDecisions());
+    }
+
+    const byDecision = noDecisions();
+    let total = 0;
+    for await (const span of this.tables.spans(selection)) {
+      const rows = await this.tables.scan<{ start: Date; decision: LoggedDecision; calls: number }>(
+        span,
+        (sql) => `SELECT g.key AS start, o.decision, sum(g.calls)::float8 AS calls
+          FROM ${grouped(sql, `date_bin('${bucketSeconds} seconds', c.at, TIMESTAMPTZ 'epoch')`)} GROUP BY 1, 2`,
+      );
+      for (const { start, decision, calls } of rows) {
+        const bucket = buckets.get(start.getTime()) ?? noDecisions();
+        buckets.set(start.getTime(), bucket);
+        bucket[decision] += calls;
+        byDecision[decision] += calls;
+        total += calls;
+      }
+    }
+    const series = [...buckets]
+      .toSorted(([a], [b]) => a - b)
+      .map(([start, counts]) => ({ start: new Date(start).toISOString(), byDecision: counts }));
+    return { total, byDecision, bucketSeconds, series };
+  }
+
+  async ranking(filter: LogFilter, limit: number): Promise<LogRanking> {
+    const [agents, tools] = [new Map<string, Ranked>(), new Map<string, Ranked>()];
+    for await (const span of this.tables.spans(selectionOf(filter))) {
+      const rows = await this.tables.scan<Ranked & { isTool: boolean }>(
+        span,
+        (sql) => `
+          SELECT g.key IS NULL AS "isTool", coalesce(g.key, o.action) AS id, sum(g.calls)::float8 AS total,
+            sum(g.calls * (NOT o.allowed)::int)::float8 AS refused,
+            sum(g.calls * (o.allowed AND o.shadow_decision IN ('DENY', 'NO_POLICY_DENY') IS TRUE)::int)::float8 AS "wouldRefuse"
+          FROM ${grouped(sql, 'c.agent')} GROUP BY GROUPING SETS (g.key, o.action)`,
+      );
+      for (const { isTool, id, total, refused, wouldRefuse } of rows) {
+        const ranked = isTool ? tools : agents;
+        const sum = ranked.get(id) ?? { id: unescapeText(id), total: 0, refused: 0, wouldRefuse: 0 };
+        sum.total += total;
+        sum.refused += refused;
+        sum.wouldRefuse += wouldRefuse;
+        ranked.set(id, sum);
+      }
+    }
+    agents.delete('');
+    const top = (ranked: Map<string, Ranked>): Ranked[] =>
+      [...ranked.values()].toSorted(mostRefusedFirst).slice(0, limit);
+    return { agents: top(agents), tools: top(tools) };
+  }
+
+  private async firstTime(selection: Selection): Promise<number | undefined> {
+    for (const span of (await this.tables.days(selection)).toReversed()) {
+      const [first] = await this.tables.query<{ id: string }>(
+        span,
+        (sql) => `SELECT id FROM ${sql.calls} WHERE ${sql.isInRange} ORDER BY id LIMIT 1`,
+      );
+      if (first) return timeOf(first.id);
+    }
+    return undefined;
+  }
+}
+
+function noDecisions(): DecisionCounts {
+  return Object.fromEntries(LOGGED_DECISIONS.map((decision) => [decision, 0])) as DecisionCounts;
+}
+
+function bucketSecondsFor(rangeMs: number): number {
+  const least = rangeMs / 1000 / MAX_BUCKETS;
+  return BUCKET_SECONDS.find((seconds) => seconds >= least) ?? Math.ceil(least / DAY_SECONDS) * DAY_SECONDS;
+}
+
+function mostRefusedFirst(a: Ranked, b: Ranked): number {
+  return b.refused - a.refused || b.wouldRefuse - a.wouldRefuse || b.total - a.total || (a.id < b.id ? -1 : 1);
+}

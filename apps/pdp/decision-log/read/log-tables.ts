@@ -1,0 +1,119 @@
+import { Injectable } from '@nestjs/common';
+import type { LogEntry, ToolCallEvent } from '#contracts';
+import { Database } from '../../database/database.js';
+import { dateOf, dayOf, partitionOf, timeOf, type Day } from '../days.js';
+import type { StoredOutcome } from '../format.js';
+import { CALL_LINE, callRow, entryOf } from './entry.js';
+import { SpanSql, spanOf, type Selection, type Span } from './selection.js';
+
+/** Everything else waits for a query on the embedded database, so it scans this many calls at a time. */
+const EMBEDDED_SPAN_CALLS = 25_000;
+
+// The newest partition's statistics are always behind, and would lead the planner to sorts and nested loops.
+const BEGIN_SCAN = `BEGIN READ ONLY; SET LOCAL jit = off; SET LOCAL work_mem = '32MB';
+  SET LOCAL enable_sort = off; SET LOCAL enable_nestloop = off`;
+const BEGIN_LOOKUP = 'BEGIN READ ONLY; SET LOCAL jit = off';
+
+const UNDEFINED_TABLE = '42P01';
+
+type Statement = (sql: SpanSql) => string;
+
+/** Runs queries on the log a span at a time, so that none holds a connection or a transaction for long. */
+@Injectable()
+export class LogTables {
+  constructor(private readonly database: Database) {}
+
+  /** A span for each day that can hold calls of the selection, the newest first. */
+  async days(selection: Selection): Promise<Span[]> {
+    const sql = new SpanSql({ ...selection, day: 0 });
+    const [first, last] = [selection.lowId, selection.highId].map((id) => sql.value(dayOf(timeOf(id))));
+    const days = await this.database.query<{ day: Day }>(
+      `SELECT n AS day
+       FROM (SELECT min(day) - DATE 'epoch' AS first, max(day) - DATE 'epoch' AS last FROM log_outcomes) logged,
+         generate_series(least(coalesce(logged.last, -1), ${last}), greatest(logged.first, ${first}), -1) AS n
+       WHERE (SELECT true FROM log_outcomes o WHERE o.day = DATE 'epoch' + n AND ${sql.isOutcomeOfAnyDay} LIMIT 1)
+       ORDER BY n DESC`,
+      sql.parameters,
+    );
+    return days.map(({ day }) => spanOf(selection, day));
+  }
+
+  /** Like `days`, but each span is short enough to scan whole. */
+  async *spans(selection: Selection): AsyncGenerator<Span> {
+    for (let rest of await this.days(selection)) {
+      while (this.database.embedded) {
+        const [edge] = await this.query<{ id: string }>(
+          rest,
+          (sql) =>
+            `SELECT id FROM ${sql.calls} WHERE ${sql.isInRange} ORDER BY id DESC OFFSET ${EMBEDDED_SPAN_CALLS} LIMIT 1`,
+        );
+        if (!edge) break;
+        yield { ...rest, lowId: edge.id };
+        rest = { ...rest, highId: edge.id };
+      }
+      yield rest;
+    }
+  }
+
+  /** For a statement that walks one index. */
+  query<Row>(span: Span, statement: Statement): Promise<Row[]> {
+    return this.run(span, statement);
+  }
+
+  /** For a statement that looks up many keys in an index. */
+  lookUp<Row>(span: Span, statement: Statement): Promise<Row[]> {
+    return this.run(span, statement, BEGIN_LOOKUP);
+  }
+
+  /** For a statement that counts a whole span. */
+  scan<Row>(span: Span, statement: Statement): Promise<Row[]> {
+    return this.run(span, statement, BEGIN_SCAN);
+  }
+
+  async outcomes(day: Day, ids: Iterable<string>): Promise<Map<string, StoredOutcome>> {
+    const rows = await this.database.query<{ id: string; body: StoredOutcome }>(
+      `SELECT id, (SELECT body FROM log_outcomes o WHERE o.day = $1 AND o.id = wanted.id)
+       FROM unnest($2::bigint[]) AS wanted (id)`,
+      [dateOf(day), [...new Set(ids)]],
+    );
+    return new Map(rows.flatMap(({ id, body }) => (body ? [[id, body]] : [])));
+  }
+
+  /** The entries for a statement that selects calls, the newest first. */
+  async entries(span: Span, calls: Statement, run: 'query' | 'lookUp' = 'query'): Promise<LogEntry[]> {
+    const events = partitionOf('log_events', span.day);
+    const found = await this[run]<{ line: string; event: ToolCallEvent | null }>(
+      span,
+      (sql) => `
+        SELECT ${CALL_LINE} AS line, (SELECT body FROM ${events} e WHERE e.call = c.id ORDER BY e.id LIMIT 1) AS event
+        FROM (${calls(sql)}) c ORDER BY c.id DESC`,
+    );
+    if (found.length === 0) return [];
+    const rows = found.map(({ line }) => callRow(line));
+    const outcomes = await this.outcomes(
+      span.day,
+      rows.map(([, outcome]) => outcome),
+    );
+    return rows.flatMap((row, index) => {
+      const outcome = outcomes.get(row[1]);
+      return outcome ? [entryOf(row, outcome, found[index]!.event)] : [];
+    });
+  }
+
+  private async run<Row>(span: Span, statement: Statement, begin?: string): Promise<Row[]> {
+    const sql = new SpanSql(span);
+    const text = statement(sql);
+    try {
+      return await this.database.withClient(async (client) => {
+        if (begin) await client.query(begin);
+        const { rows } = await client.query(text, sql.parameters);
+        if (begin) await client.query('COMMIT');
+        return rows as Row[];
+      });
+    } catch (error) {
+      // Retention has just dropped the day, or it never had a call.
+      if ((error as { code?: string }).code === UNDEFINED_TABLE) return [];
+      throw error;
+    }
+  }
+}
