@@ -1,4 +1,7 @@
 import { Module } from '@nestjs/common';
+import { Impacts } from './impacts.js';
+import { Replays } from './replays.js';
+import { RolloutController } from './rollout.controller.js';
 
-@Module({})
+@Module({ controllers: [RolloutController], providers: [Impacts, Replays] })
 export class RolloutModule {}

@@ -1,4 +1,4 @@
-import type { LogFilter } from '#contracts';
+import type { LogFilter, TimeRange } from '#contracts';
 import { DAY_MS, dateOf, firstIdAt, partitionOf, type Day } from '../days.js';
 import { escapeText } from '../format.js';
 
@@ -111,4 +111,9 @@ export class SpanSql {
   private text(text: string): string {
     return `${this.value(escapeText(text))}::text`;
   }
+}
+
+/** The calls of a range that got a decision. */
+export function decisionsIn({ from, to }: TimeRange): Selection {
+  return { ...selectionOf({ from, to }), decidedOnly: true };
 }

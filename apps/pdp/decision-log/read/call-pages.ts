@@ -1,0 +1,43 @@
+import type { StoredOutcome } from '../format.js';
+import { CALL_LINE } from './entry.js';
+import type { LogTables } from './log-tables.js';
+import type { Selection, Span } from './selection.js';
+
+const PAGE_CALLS = 1000;
+const MAX_KNOWN_OUTCOMES = 20_000;
+
+export interface CallPage {
+  /** For `callRow`, the newest first. */
+  lines: string[];
+  /** Has the outcome of each line that has one. */
+  outcomes: ReadonlyMap<string, StoredOutcome>;
+}
+
+/** Every call in the selection's range, the newest first, in bounded memory and with no transaction between pages. */
+export async function* callPages(tables: LogTables, selection: Selection): AsyncGenerator<CallPage> {
+  const outcomes = new Map<string, StoredOutcome>();
+  for (const span of await tables.days(selection)) {
+    let upcoming = fetchPage(tables, span);
+    for (let page = await upcoming; page; page = await upcoming) {
+      const lines = page.lines.split('\n');
+      if (outcomes.size > MAX_KNOWN_OUTCOMES) outcomes.clear();
+      const unknown = page.outcomeIds.split(',').filter((id) => !outcomes.has(id));
+      if (unknown.length > 0)
+        for (const [id, outcome] of await tables.outcomes(span.day, unknown)) outcomes.set(id, outcome);
+      // The database reads the next page while this one is used. Nobody waits for it if the caller stops.
+      upcoming = fetchPage(tables, { ...span, highId: lines.at(-1)!.split('\t', 1)[0]! });
+      upcoming.catch(() => {});
+      yield { lines, outcomes };
+    }
+  }
+}
+
+async function fetchPage(tables: LogTables, span: Span): Promise<{ lines: string; outcomeIds: string } | undefined> {
+  const [page] = await tables.query<{ lines: string; outcomeIds: string }>(
+    span,
+    (sql) => `
+      SELECT string_agg(${CALL_LINE}, E'\\n') AS lines, array_to_string(array_agg(DISTINCT c.outcome), ',') AS "outcomeIds"
+      FROM (${sql.newest(PAGE_CALLS)}) c HAVING count(*) > 0`,
+  );
+  return page;
+}

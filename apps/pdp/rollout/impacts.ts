@@ -1,0 +1,98 @@
+import { Injectable } from '@nestjs/common';
+import { PdpError, type Impact, type ImpactCounts, type ImpactRanking, type TimeRange } from '#contracts';
+import { unescapeText } from '../decision-log/format.js';
+import { LogSearch } from '../decision-log/read/log-search.js';
+import { LogTables } from '../decision-log/read/log-tables.js';
+import { decisionsIn, type Span } from '../decision-log/read/selection.js';
+import { Store } from '../sync/store.js';
+import { ChangeTally, SAMPLE_SIZE } from './changes.js';
+import { ImpactScan, NO_IMPACT } from './impact-scan.js';
+import { Pacer } from './pacer.js';
+import type { ImpactChange } from './promotion.js';
+
+interface ChangedOutcome {
+  id: string;
+  change: ImpactChange;
+  principalType: string;
+  newest: number;
+}
+
+/** What promoting a policy would do to the logged calls, by the results that were logged for it. */
+@Injectable()
+export class Impacts {
+  constructor(
+    private readonly store: Store,
+    private readonly tables: LogTables,
+    private readonly search: LogSearch,
+  ) {}
+
+  async of(policyId: string, range: TimeRange, signal: AbortSignal): Promise<Impact> {
+    const policy = this.store.policies.get(policyId);
+    if (!policy) throw new PdpError('NOT_FOUND', `no policy has the id ${JSON.stringify(policyId.slice(0, 200))}`);
+    const pacer = new Pacer(signal);
+    const scan = new ImpactScan(this.tables, pacer, [policy]);
+    const tally = new ChangeTally(NO_IMPACT);
+    const sample: Impact['sample'] = [];
+    for await (const span of this.tables.spans(decisionsIn(range))) {
+      signal.throwIfAborted();
+      const changed = new Map<string, ChangedOutcome>();
+      await scan.add(span, ({ outcomeId: id, outcome: { action, principalType }, change, calls, newest }) => {
+        tally.add(change, action, calls);
+        changed.set(id, { id, change, principalType, newest: Math.max(newest, changed.get(id)?.newest ?? 0) });
+      });
+      if (changed.size === 0) continue;
+      await this.addPrincipals(span, [...changed.values()], tally, pacer);
+      await this.addSamples(span, [...changed.values()], sample);
+    }
+    const { otherVersion, notEvaluated } = scan.results()[0]!;
+    return { total: scan.total, ...tally.totals, otherVersion, notEvaluated, ...tally.breakdown(), sample };
+  }
+
+  async ranking(range: TimeRange, limit: number, signal: AbortSignal): Promise<ImpactRanking> {
+    const policies = [...this.store.policies.values()].filter(
+      ({ status, enforcementMode }) => status === 'ACTIVE' && enforcementMode !== 'FULL',
+    );
+    const scan = new ImpactScan(this.tables, new Pacer(signal), policies);
+    for await (const span of this.tables.spans(decisionsIn(range))) {
+      signal.throwIfAborted();
+      await scan.add(span);
+    }
+    const size = (counts: ImpactCounts): number => counts.wouldRefuse + counts.wouldAllow + counts.wouldTrim;
+    const items = scan.results().toSorted((a, b) => size(b) - size(a) || (a.policyId < b.policyId ? -1 : 1));
+    return { total: scan.total, items: items.slice(0, limit) };
+  }
+
+  private async addPrincipals(
+    span: Span,
+    changed: ChangedOutcome[],
+    tally: ChangeTally<ImpactChange>,
+    pacer: Pacer,
+  ): Promise<void> {
+    const rows = await this.tables.scan<{ change: ImpactChange; type: string; id: string; calls: number }>(
+      span,
+      (sql) => {
+        const column = (field: keyof ChangedOutcome): string => sql.value(changed.map((outcome) => outcome[field]));
+        return `
+        SELECT x.change, x.type, c.principal AS id, count(*)::float8 AS calls
+        FROM ${sql.calls}
+          JOIN unnest(${column('id')}::bigint[], ${column('change')}::text[], ${column('principalType')}::text[])
+            AS x (id, change, type) ON x.id = c.outcome
+        WHERE ${sql.isCall} GROUP BY 1, 2, 3`;
+      },
+    );
+    for (const { change, type, id, calls } of rows) {
+      if (pacer.due) await pacer.rest();
+      tally.addToPrincipal(change, { type, id: unescapeText(id) }, calls);
+    }
+  }
+
+  private async addSamples(span: Span, changed: ChangedOutcome[], sample: Impact['sample']): Promise<void> {
+    for (const change of Object.keys(NO_IMPACT) as ImpactChange[]) {
+      const room = SAMPLE_SIZE - sample.filter((entry) => entry.change === change).length;
+      const latest = changed.filter((outcome) => outcome.change === change).toSorted((a, b) => b.newest - a.newest);
+      const ids = latest.slice(0, room).map(({ id }) => id);
+      if (ids.length === 0) continue;
+      for (const entry of await this.search.newestWith(span, ids, room)) sample.push({ ...entry, change });
+    }
+  }
+}
