@@ -77,10 +77,10 @@ function exposeMetrics(metrics: Metrics, spool: Spool, drainer: Drainer, limitBy
       },
     });
   };
-  metrics.gauge('pdp_spool_bytes', 'Bytes in the spool that are not yet in the database', () => spool.pendingBytes);
-  metrics.gauge('pdp_spool_limit_bytes', 'The most that the spool holds', () => limitBytes);
-  metrics.gauge('pdp_spool_available', '1 while the spool takes records', () => Number(spool.available));
-  counter('pdp_spool_set_aside_bytes_total', 'Damaged or refused bytes set aside', () => spool.setAsideBytes);
-  counter('pdp_spool_loaded_records_total', 'Spool records loaded into the database', () => drainer.loadedRecords);
-  counter('pdp_spool_load_failures_total', 'Attempts to load the spool that failed', () => drainer.failures);
+  metrics.gauge('mcp_pdp_spool_bytes', 'Bytes in the spool that are not yet in the database', () => spool.pendingBytes);
+  metrics.gauge('mcp_pdp_spool_limit_bytes', 'The most that the spool holds', () => limitBytes);
+  metrics.gauge('mcp_pdp_spool_available', '1 while the spool takes records', () => Number(spool.available));
+  counter('mcp_pdp_spool_set_aside_bytes_total', 'Damaged or refused bytes set aside', () => spool.setAsideBytes);
+  counter('mcp_pdp_spool_loaded_records_total', 'Spool records loaded into the database', () => drainer.loadedRecords);
+  counter('mcp_pdp_spool_load_failures_total', 'Attempts to load the spool that failed', () => drainer.failures);
 }

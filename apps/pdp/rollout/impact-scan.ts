@@ -1,8 +1,9 @@
-import type { ImpactCounts, ImpactGaps, Policy } from '#contracts';
+import type { ImpactCounts, ImpactGaps } from '#contracts';
 import type { Finding } from '#engine';
 import { findingsOf, type StoredOutcome } from '../decision-log/format.js';
 import type { LogTables } from '../decision-log/read/log-tables.js';
 import type { Span } from '../decision-log/read/selection.js';
+import type { StoredPolicy } from '../sync/replica.js';
 import type { Pacer } from './pacer.js';
 import { changeOnPromotion, type ImpactChange } from './promotion.js';
 
@@ -45,9 +46,9 @@ export class ImpactScan {
   constructor(
     private readonly tables: LogTables,
     private readonly pacer: Pacer,
-    policies: Policy[],
+    policies: StoredPolicy[],
   ) {
-    const since = ({ activeSince }: Policy): number => activeSince ?? Number.MAX_SAFE_INTEGER;
+    const since = ({ activeSince }: StoredPolicy): number => activeSince ?? Number.MAX_SAFE_INTEGER;
     this.eraStarts = [...new Set(policies.map(since))].toSorted((a, b) => a - b);
     this.callsByEra = Array.from({ length: this.eraStarts.length + 1 }, () => 0);
     const eras = new Map(this.eraStarts.map((revision, index) => [revision, index + 1]));

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { PdpError } from '#contracts';
 import type { McpContext, Obligation, Replay, ReplayCounts, ReplayProgress, ReplayRequest, Verdict } from '#contracts';
-import { redecide, type LoggedCall, type PolicySet, type Snapshot } from '#engine';
+import { redecide, type LoggedCall, type Snapshot } from '#engine';
 import { timeOf } from '../decision-log/days.js';
 import type { StoredOutcome } from '../decision-log/format.js';
 import { callPages } from '../decision-log/read/call-pages.js';
@@ -59,8 +59,12 @@ export class Replays {
   }
 
   private async replay(request: ReplayRequest, pacer: Pacer, onProgress?: OnProgress): Promise<Replay> {
+    // Both sets start from the policies of this moment, so that one saved meanwhile doesn't show up as the drafts' doing.
+    const current = this.store.current();
+    const { revision, vocabulary, directory } = current;
+    const stored = { revision, vocabulary, directory, policies: current.policies.fork() };
     const drafted = await this.drafts.overlay(request.policies, { prune: request.prune, asFull: true });
-    const comparison = new Comparison(this.store.current(), drafted);
+    const comparison = new Comparison(stored, { ...stored, policies: drafted });
     const selection = decisionsIn(request);
     const expected = onProgress ? await this.counts.total(selection) : 0;
     const report = (): void => onProgress?.({ done: comparison.total, total: Math.max(expected, comparison.total) });
@@ -92,14 +96,11 @@ class Comparison {
   total = 0;
   readonly tally = new ChangeTally(NO_CHANGES);
   readonly sampled: Sampled[] = [];
-  private readonly stored: Snapshot;
-  private readonly drafted: Snapshot;
 
-  constructor({ revision, vocabulary, directory, policies }: Snapshot, drafted: PolicySet) {
-    // A policy that is saved meanwhile must not show up as the drafts' doing.
-    this.stored = { revision, vocabulary, directory, policies: policies.fork() };
-    this.drafted = { revision, vocabulary, directory, policies: drafted };
-  }
+  constructor(
+    private readonly stored: Snapshot,
+    private readonly drafted: Snapshot,
+  ) {}
 
   add(row: CallRow, outcome: StoredOutcome): void {
     this.total++;
