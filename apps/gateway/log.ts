@@ -8,10 +8,13 @@ export function createLog(secrets: readonly string[]): Log {
   const asLogged = secrets.map((secret) => JSON.stringify(secret).slice(1, -1));
   const stream = destination({ dest: 2, sync: true });
   stream.on('error', () => {});
-  return pino({
-    base: undefined,
-    timestamp: pino.stdTimeFunctions.isoTime,
-    formatters: { level: (level) => ({ level }) },
-    hooks: { streamWrite: (line) => redact(line, asLogged) },
-  }, stream);
+  return pino(
+    {
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+      hooks: { streamWrite: (line) => redact(line, asLogged) },
+    },
+    stream,
+  );
 }

@@ -71,7 +71,12 @@ export function validateManifest(value: unknown, bindings: unknown = {}): Manife
   const errors = [...repeatedIds(ids), ...bindingProblems(bindings, new Set(ids))];
   if (errors.length > 0) return { valid: false, errors };
   const bound = bindings as Bindings;
-  return { valid: true, manifest: parsed.data, bindings: bound, unbound: ids.filter((id) => !Object.hasOwn(bound, id)) };
+  return {
+    valid: true,
+    manifest: parsed.data,
+    bindings: bound,
+    unbound: ids.filter((id) => !Object.hasOwn(bound, id)),
+  };
 }
 
 function* repeatedIds(ids: string[]): Generator<ManifestProblem> {

@@ -45,7 +45,8 @@ export function buildCatalog(server: ServerConfig, capabilities: Fields, listed:
   }
   for (const [name, { description, offeredBy, properties, required = [] }] of DATA_METHODS) {
     const inputSchema = { type: 'object', properties, required };
-    if (offeredBy(capabilities)) tools.set(name, { name, group: groups.other, readOnly: true, description, inputSchema });
+    if (offeredBy(capabilities))
+      tools.set(name, { name, group: groups.other, readOnly: true, description, inputSchema });
   }
   const withTargets = [...tools.values()].map((tool) => ({ ...tool, targets: targetsFor(tool, server.targets) }));
   return { catalog: { umbrella: server.name, groups: Object.values(groups), tools: withTargets }, skipped };

@@ -25,7 +25,8 @@ const count = (max: number): z.ZodType<number> => amount(max).refine(Number.isIn
 
 const listen = z.union([z.string(), z.number()]).transform((value, context) => {
   const [, host = '127.0.0.1', port] = /^(?:(\[[\da-f:.]+\]|[\w.-]+):)?(\d{1,5})$/i.exec(String(value)) ?? [];
-  if (Number(port) >= 1 && Number(port) <= 65_535 && URL.canParse(`http://${host}`)) return { host, port: Number(port) };
+  if (Number(port) >= 1 && Number(port) <= 65_535 && URL.canParse(`http://${host}`))
+    return { host, port: Number(port) };
   context.addIssue('must be HOST:PORT, such as 127.0.0.1:8090');
   return z.NEVER;
 });

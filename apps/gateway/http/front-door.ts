@@ -77,7 +77,8 @@ export class FrontDoor {
       if (request.method === 'OPTIONS') return new Reply(response).end();
     }
     const { oauth } = this.config;
-    const described = oauth && path.startsWith(METADATA_PREFIX) && this.endpoints.get(path.slice(METADATA_PREFIX.length));
+    const described =
+      oauth && path.startsWith(METADATA_PREFIX) && this.endpoints.get(path.slice(METADATA_PREFIX.length));
     if (described) {
       return answer(200, {
         resource: described.url,

@@ -14,7 +14,9 @@ export function suggestTargets({ targets, args = [] }: ServerConfig, catalog: Ca
       const holdsText = (schema: unknown): boolean => shapeOf(schema, inputSchema).types.has('string');
       const listsText = (schema: unknown): boolean => shapeOf(schema, inputSchema).items.some(holdsText);
       const properties = [...shapeOf(inputSchema, inputSchema).properties];
-      return properties.filter(([, schemas]) => schemas.some(holdsText) || schemas.some(listsText)).map(([name]) => name);
+      return properties
+        .filter(([, schemas]) => schemas.some(holdsText) || schemas.some(listsText))
+        .map(([name]) => name);
     }),
   );
   const snakeCase = (name: string): string => name.replace(/(?<=[a-z])(?=[A-Z])|-/g, '_').toLowerCase();

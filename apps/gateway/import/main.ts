@@ -71,7 +71,9 @@ async function store(
   });
   const changes = catalogChanges(previous, catalog);
   const stored = changes.length > 0 && !dryRun;
-  const written = stored ? await client.putCatalog(server.name, { ...catalog, noPolicy: previous?.noPolicy }) : undefined;
+  const written = stored
+    ? await client.putCatalog(server.name, { ...catalog, noPolicy: previous?.noPolicy })
+    : undefined;
   return {
     server: server.name,
     stored,

@@ -28,7 +28,7 @@ export function parseJson(text: string, onInexact?: (digits: string) => void): u
   const pieces: string[] = [];
   let copied = 0;
   const tokens = /"|-?\d[\d.eE+-]*/g;
-  for (let token; (token = tokens.exec(text)); ) {
+  for (let token; (token = tokens.exec(text));) {
     const [digits] = token;
     if (digits === '"') tokens.lastIndex = endOfString(text, token.index);
     else if (MAY_BE_INEXACT.test(digits) && !survivesDouble(digits)) {
@@ -72,7 +72,9 @@ function endOfString(json: string, start: number): number {
 function survivesDouble(digits: string): boolean {
   const double = Number(digits);
   if (INTEGER.test(digits)) return Number.isSafeInteger(double);
-  return digits.length < LONGEST_DOUBLE && Number.isFinite(double) && significand(digits) === significand(String(double));
+  return (
+    digits.length < LONGEST_DOUBLE && Number.isFinite(double) && significand(digits) === significand(String(double))
+  );
 }
 
 /** A number and its nearest double that agree in these digits are equal. */

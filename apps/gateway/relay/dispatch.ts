@@ -26,7 +26,9 @@ const CACHEABLE = /^(?:server\/discover|resources\/read|.*\/list)$/;
 const IN_BOTH_ERAS: [string, Handler][] = [
   ['tools/list', listTools],
   ['tools/call', relayCall],
-  ...[...DATA_METHODS.keys()].filter((name) => name !== 'resources/subscribe').map((name): [string, Handler] => [name, relayCall]),
+  ...[...DATA_METHODS.keys()]
+    .filter((name) => name !== 'resources/subscribe')
+    .map((name): [string, Handler] => [name, relayCall]),
 ];
 const LEGACY = new Map<string, Handler>([
   ...IN_BOTH_ERAS,
@@ -36,7 +38,11 @@ const LEGACY = new Map<string, Handler>([
   ['resources/subscribe', subscribeSession],
   ['resources/unsubscribe', unsubscribeSession],
 ]);
-const MODERN = new Map<string, Handler>([...IN_BOTH_ERAS, ['server/discover', discover], ['subscriptions/listen', listen]]);
+const MODERN = new Map<string, Handler>([
+  ...IN_BOTH_ERAS,
+  ['server/discover', discover],
+  ['subscriptions/listen', listen],
+]);
 
 /** Only the methods listed here exist. Resolves to undefined when the request was cancelled. */
 export async function answerRequest(exchange: Exchange): Promise<Answer | undefined> {
@@ -49,7 +55,9 @@ export async function answerRequest(exchange: Exchange): Promise<Answer | undefi
 
 function inModernForm({ result, error }: Answer, { method, site }: Exchange): Answer {
   if (error) {
-    return { error: error.code === ProtocolErrorCode.ResourceNotFound.valueOf() ? { ...error, code: INVALID_PARAMS } : error };
+    return {
+      error: error.code === ProtocolErrorCode.ResourceNotFound.valueOf() ? { ...error, code: INVALID_PARAMS } : error,
+    };
   }
   const { resultType = 'complete' } = result;
   // A policy can change at any time, and answers differently for each caller.
@@ -82,7 +90,8 @@ async function discover(exchange: Exchange): Promise<Answer> {
 }
 
 function setLevel({ params: { level }, session }: Exchange): Answer {
-  if (!LOG_LEVELS.includes(level as string)) throw invalidParams(`params.level must be one of ${LOG_LEVELS.join(', ')}`);
+  if (!LOG_LEVELS.includes(level as string))
+    throw invalidParams(`params.level must be one of ${LOG_LEVELS.join(', ')}`);
   if (session) session.logLevel = level as string;
   return { result: {} };
 }

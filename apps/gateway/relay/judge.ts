@@ -43,7 +43,8 @@ export function subjectOf(method: string, sent: Fields): Subject {
   for (const [key, schema] of Object.entries(properties)) {
     const { type } = schema as { type: string };
     const fits = type === 'object' ? isFields(params[key]) : typeof params[key] === type;
-    if (!fits && (key in params || required.includes(key))) throw invalidParams(`params.${key} must be of type ${type}`);
+    if (!fits && (key in params || required.includes(key)))
+      throw invalidParams(`params.${key} must be of type ${type}`);
   }
   if (method !== 'tools/call') return { method, name: method, input: params, params };
   return { method, name: params.name as string, input: (params.arguments ?? {}) as Fields, params };

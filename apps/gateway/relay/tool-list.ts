@@ -23,7 +23,10 @@ export async function listTools({ site, caller, modern }: Exchange): Promise<Ans
 /** What was imported wins, so a server can't reword a tool or call it read-only until someone accepts the change. */
 function present({ name, description, inputSchema, readOnly }: CatalogTool, live: Fields, modern: boolean): Fields {
   const claims = fieldsOf(live.annotations);
-  const annotations = (claims.readOnlyHint ?? false) === (readOnly ?? false) ? live.annotations : { ...claims, readOnlyHint: readOnly ?? false };
+  const annotations =
+    (claims.readOnlyHint ?? false) === (readOnly ?? false)
+      ? live.annotations
+      : { ...claims, readOnlyHint: readOnly ?? false };
   const outputSchema = modern || fieldsOf(live.outputSchema).type === 'object' ? live.outputSchema : undefined;
   return {
     name,

@@ -56,7 +56,7 @@ export class Link {
   async listTools(): Promise<unknown[]> {
     const connection = await this.connect();
     const pages: unknown[][] = [];
-    for (let cursor: unknown; pages.length < MAX_TOOL_PAGES; ) {
+    for (let cursor: unknown; pages.length < MAX_TOOL_PAGES;) {
       const { result, error } = await connection.request('tools/list', { cursor });
       if (error) throw new Unavailable(`it refused to list its tools: ${error.message}`, false);
       pages.push(listOf(result.tools));

@@ -85,7 +85,9 @@ export class Upstream extends EventEmitter<UpstreamEvents> {
     let link = this.byCaller.get(callerKey);
     if (link) return link;
     if (this.byCaller.size >= (this.config.url === undefined ? this.limits.processes : MAX_HTTP_SESSIONS)) {
-      const [oldest] = [...this.byCaller].filter(([, { idle }]) => idle).sort(([, a], [, b]) => a.lastUsedAt - b.lastUsedAt);
+      const [oldest] = [...this.byCaller]
+        .filter(([, { idle }]) => idle)
+        .sort(([, a], [, b]) => a.lastUsedAt - b.lastUsedAt);
       if (!oldest) throw new Unavailable('it is serving as many callers as it may', false);
       this.retire(...oldest);
     }

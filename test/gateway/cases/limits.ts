@@ -1,0 +1,103 @@
+import { describe, expect, test } from 'vitest';
+import { LIMITS } from '#contracts';
+import { addAgent } from '#support/gateway';
+import { eventually } from '#support/processes';
+import {
+  RESULT_BYTES,
+  expectDenied,
+  expectUnavailable,
+  gateway,
+  keys,
+  openSession,
+  rpc,
+  service,
+  timesReceived,
+} from '../stage.js';
+
+describe('limits', () => {
+  test.each(['local', 'web'])('a result of the %s server that is too large fails only its own call', async (server) => {
+    const big = (count: number) => gateway.call(server, keys.alice, 'big', { count });
+    const [over, under] = await Promise.all([big(RESULT_BYTES * 5), big(RESULT_BYTES - 200)]);
+    expectUnavailable(over, true);
+    expect(over.error?.message).toContain(`limit of ${RESULT_BYTES} bytes`);
+    expect(under.result).toBeDefined();
+  });
+
+  test('a request that is too large, too deep or too odd is refused, and says why', async () => {
+    const post = (args: string) =>
+      gateway.post(
+        'local',
+        keys.alice,
+        JSON.stringify(rpc('tools/call', { name: 'open', arguments: 0 })).replace(':0', `:${args}`),
+      );
+    expect((await post(`{"a":"${'x'.repeat(LIMITS.requestBytes * 1.1)}"}`)).status).toBe(413);
+    for (const value of [`${'['.repeat(3000)}${']'.repeat(3000)}`, `[${'1,'.repeat(100_000)}1]`]) {
+      const refused = await post(`{"a":${value}}`);
+      expectDenied(refused);
+      expect(refused.error?.message).toMatch(/64|50,?000/);
+    }
+    for (const args of [
+      '{"__proto__":{"path":"a"}}',
+      '{"a":{"__entity":1}}',
+      `{"a":"${'\\ud800\\u0000'.repeat(2000)}"}`,
+    ]) {
+      const { status, error } = await post(args);
+      expect([status, error?.code ?? -31001]).toEqual([200, -31001]);
+    }
+  });
+
+  test("one caller's calls in flight are limited, and it can still cancel them", async () => {
+    const key = await addAgent(service, 'greedy', ['staff']);
+    const session = await openSession('local', key);
+    const hang = (id: number) => ({ ...rpc('tools/call', { name: 'hang', arguments: { text: 'greedy' } }), id });
+    const ids = Array.from({ length: 40 }, (_, id) => id);
+    const hanging = ids.map((id) => gateway.post('local', key, hang(id), session));
+    await eventually(() => timesReceived('local', 'greedy') === ids.length);
+    const refused = await gateway.call('local', key, 'echo');
+    expect(refused.status).toBe(429);
+    expectUnavailable(refused, false);
+    expect((await gateway.call('local', keys.bob, 'echo')).result).toBeDefined();
+    for (const requestId of ids) {
+      await gateway.post(
+        'local',
+        key,
+        { jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId } },
+        session,
+      );
+    }
+    expect((await Promise.all(hanging)).flatMap(({ messages }) => messages)).toEqual([]);
+    expect((await gateway.call('local', key, 'echo')).result).toBeDefined();
+  });
+
+  test("a caller's sessions push out only its own", async () => {
+    const [bobs, first] = [await openSession('local', keys.bob), await openSession('local', keys.alice)];
+    for (let count = 0; count < 8; count++) await openSession('local', keys.alice);
+    expect((await gateway.post('local', keys.alice, rpc('ping'), first)).status).toBe(404);
+    expect((await gateway.post('local', keys.bob, rpc('ping'), bobs)).status).toBe(200);
+  });
+
+  test('a flood of the largest calls leaves others served, and the breaker closed', async () => {
+    const body = JSON.stringify(
+      rpc('tools/call', { name: 'echo', arguments: { text: 'x'.repeat(LIMITS.requestBytes - 1000) } }),
+    );
+    let flooding = true;
+    const flood = Promise.all(Array.from({ length: 16 }, () => gateway.post('local', keys.alice, body))).finally(
+      () => (flooding = false),
+    );
+    do expect((await gateway.call('local', keys.bob, 'echo')).result).toBeDefined();
+    while (flooding);
+    expect(new Set((await flood).map(({ status, result }) => (result ? 'served' : status)))).toEqual(
+      new Set(['served', 429]),
+    );
+    expect(await gateway.metrics()).toContain('mcp_pdp_gate_breaker_open 0');
+  });
+
+  test('metric labels take nothing from callers', async () => {
+    await gateway.request('local', keys.alice, 'made/up');
+    await gateway.call('local', keys.alice, 'made-up');
+    await gateway.call('made-up', keys.alice, 'echo');
+    const metrics = await gateway.metrics();
+    expect(metrics).toContain('mcp_pdp_gateway_requests_total{server="local",method="tools/call",outcome="denied"}');
+    expect(metrics).not.toMatch(/made.up|alice/);
+  });
+});

@@ -1,0 +1,85 @@
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { enforce } from '#support/gateway';
+import { ROOT } from '#support/processes';
+import { CLIENTS, connect, docs, expectDenied, folder, gateway, keys, service, textOf } from '../stage.js';
+
+const at = (path: string) => `${docs}/${path}`;
+const call = (tool: string, args: object) => gateway.call('files', keys.alice, tool, args);
+
+describe('the recipe for paths, on the official filesystem server', () => {
+  beforeAll(async () => {
+    for (const path of ['public/drafts', 'private', 'public-not']) mkdirSync(at(path), { recursive: true });
+    writeFileSync(at('public/a.txt'), 'open');
+    writeFileSync(at('private/pay.txt'), 'secret');
+    writeFileSync(at('public-not/b.txt'), 'secret');
+    const recipe = readFileSync(join(ROOT, 'examples/gateway/paths.cedar'), 'utf8').replaceAll('/srv/docs', docs);
+    const [read, write] = recipe.split('\n\n');
+    await enforce(service, { 'docs-read-public': read!, 'docs-write-drafts': write! });
+  });
+
+  test.each(CLIENTS)('lets the %s client read, list, write and move where it is permitted', async (kind) => {
+    const { client, call: use } = await connect(kind, 'files', keys.alice);
+    const names = (await client.listTools()).tools.map(({ name }) => name);
+    expect(names).toEqual(expect.arrayContaining(['read_text_file', 'move_file']));
+    expect(names).not.toContain('list_allowed_directories');
+    expect(textOf(await use('read_text_file', { path: at('public/a.txt') }))).toBe('open');
+    expect(textOf(await use('read_text_file', { path: 'private/../public/a.txt' }))).toBe('open');
+    expect(textOf(await use('list_directory', { path: at('public/') }))).toContain('a.txt');
+    await use('write_file', { path: 'public/drafts/new', content: 'draft' });
+    await use('move_file', { source: 'public/drafts/new', destination: `public/drafts/${kind}` });
+    expect(readFileSync(at(`public/drafts/${kind}`), 'utf8')).toBe('draft');
+  });
+
+  test.each([
+    ['a private path', 'read_text_file', { path: at('private/pay.txt') }],
+    ['..', 'read_text_file', { path: at('public/../private/pay.txt') }],
+    ['.. after doubled slashes', 'read_text_file', { path: at('public//.//../private/pay.txt') }],
+    ['a relative path', 'read_text_file', { path: 'private/pay.txt' }],
+    ['a folder with the same beginning', 'read_text_file', { path: at('public-not/b.txt') }],
+    ['the home folder', 'read_text_file', { path: '~/../public/a.txt' }],
+    ['one private path among paths', 'read_multiple_files', { paths: [at('public/a.txt'), 'private/pay.txt'] }],
+    ['paths as text', 'read_multiple_files', { paths: '["private/pay.txt","/../../../public/a.txt"]' }],
+    ['paths where path is declared', 'read_text_file', { path: at('public/a.txt'), paths: ['private/pay.txt'] }],
+    ['Path beside path', 'read_text_file', { path: at('public/a.txt'), Path: at('private/pay.txt') }],
+    ['no path', 'read_text_file', {}],
+    ['a move into the open', 'move_file', { source: 'private/pay.txt', destination: 'public/drafts/pay.txt' }],
+    ['a move out of it', 'move_file', { source: 'public/drafts/1.x', destination: 'private/planted' }],
+    ['a listing of the parent', 'list_directory', { path: docs }],
+    ['a tree of the parent', 'directory_tree', { path: at('public/..') }],
+    ['a search of the parent', 'search_files', { path: '.', pattern: '**/*' }],
+  ])('refuses %s', async (_name, tool, args) => {
+    expectDenied(await call(tool, args));
+    expect(readFileSync(at('private/pay.txt'), 'utf8')).toBe('secret');
+    expect(existsSync(at('private/planted'))).toBe(false);
+  });
+
+  test('finds nothing above the folder with a pattern that climbs', async () => {
+    const { text } = await call('search_files', { path: 'public', pattern: '../**/*' });
+    expect(text).not.toContain('pay.txt');
+  });
+
+  test("never asks for a client's roots, which would move relative paths", async () => {
+    mkdirSync(join(folder, 'elsewhere/public'), { recursive: true });
+    writeFileSync(join(folder, 'elsewhere/public/a.txt'), 'secret');
+    const {
+      client,
+      call: use,
+      answer,
+      heard,
+    } = await connect('1.x', 'files', keys.alice, { roots: { listChanged: true } });
+    await answer('roots/list', () => ({ roots: [{ uri: pathToFileURL(join(folder, 'elsewhere')).href }] }));
+    await client.sendRootsListChanged();
+    for (let round = 0; round < 3; round++) {
+      expect(textOf(await use('read_text_file', { path: 'public/a.txt' }))).toBe('open');
+    }
+    expect(heard.map(({ method }) => method)).not.toContain('roots/list');
+  });
+
+  test('cannot see a symbolic link, as the docs warn', async () => {
+    symlinkSync(at('private'), at('public/link'));
+    expect(textOf((await call('read_text_file', { path: 'public/link/pay.txt' })).result)).toBe('secret');
+  });
+});

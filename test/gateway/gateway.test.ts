@@ -1,0 +1,12 @@
+// One service and one gateway serve all of these, in this order.
+import './stage.js';
+import './cases/official-servers.js';
+import './cases/path-rules.js';
+import './cases/smuggled-calls.js';
+import './cases/hidden-values.js';
+import './cases/isolation.js';
+import './cases/identity.js';
+import './cases/import.js';
+import './cases/failures.js';
+import './cases/limits.js';
+import './cases/lifecycle.js';
