@@ -1,10 +1,12 @@
+import { createRequire } from 'node:module';
 import type { Fields, RpcError } from '#gate';
-import manifest from '#package' with { type: 'json' };
+
+const { version } = createRequire(import.meta.url)('#package') as { version: string };
 
 export const MODERN_VERSION = '2026-07-28';
 /** The revisions that open with `initialize`, newest first. */
 export const LEGACY_VERSIONS = ['2025-11-25', '2025-06-18'];
-export const GATEWAY_INFO = { name: 'mcp-pdp-gateway', version: manifest.version };
+export const GATEWAY_INFO = { name: 'mcp-pdp-gateway', version };
 
 export type { Fields };
 export type RequestId = string | number;
