@@ -1,5 +1,6 @@
 import type { EntityInput, EntityRef, Json, JsonObject } from './entities.js';
-import type { Problem } from './errors.js';
+import { PdpError, type Problem } from './errors.js';
+import { LIMITS } from './limits.js';
 import type { EnforcementMode, PolicyInput } from './policies.js';
 
 export interface McpContext {
@@ -129,4 +130,83 @@ export interface PolicyTrace {
 
 export interface SimulationAnswer extends DecisionAnswer {
   trace: { at: string; resource: EntityRef; targets?: Target[]; context: JsonObject; policies: PolicyTrace[] };
+}
+
+const encoder = new TextEncoder();
+const MAX_BYTES_PER_UNIT = 3;
+
+function tooLarge(what: string, limit: number, unit: string): PdpError {
+  return new PdpError('TOO_LARGE', `${what} is over the limit of ${limit.toLocaleString('en-US')} ${unit}`);
+}
+
+/** Adds the values inside `value` to `counted`. The depth limit also ends the recursion. */
+function countValues(value: unknown, depth: number, counted: number): number {
+  if (counted >= LIMITS.requestValues) throw tooLarge('the request', LIMITS.requestValues, 'values');
+  if (typeof value !== 'object' || value === null) {
+    if (typeof value === 'number' && !Number.isFinite(value)) {
+      throw new PdpError('MALFORMED_REQUEST', 'the request holds a number that is too large to represent');
+    }
+    return value === undefined ? counted : counted + 1;
+  }
+  if (depth > LIMITS.requestDepth) throw tooLarge("the request's nesting", LIMITS.requestDepth, 'levels');
+  let total = counted + 1;
+  if (Array.isArray(value)) for (const item of value) total = countValues(item, depth + 1, total);
+  else for (const key in value) total = countValues((value as JsonObject)[key], depth + 1, total);
+  return total;
+}
+
+type Measure = (text: string, limit: number, what: string) => number;
+
+/** An upper bound that costs nothing, or Infinity when only an exact count can tell. */
+const estimate: Measure = (text, limit) =>
+  text.length * MAX_BYTES_PER_UNIT > limit ? Infinity : text.length * MAX_BYTES_PER_UNIT;
+
+const measureExactly: Measure = (text, limit, what) => {
+  const bytes = text.length > limit ? text.length : encoder.encode(text).length;
+  if (bytes > limit) throw tooLarge(what, limit, 'bytes');
+  return bytes;
+};
+
+function loggedBytes(request: DecisionRequest, targets: readonly Target[], measure: Measure): number {
+  const { principal, resource, mcp } = request;
+  let bytes =
+    measure(principal.type, LIMITS.idBytes, 'principal.type') +
+    measure(principal.id, LIMITS.idBytes, 'principal.id') +
+    measure(request.action, LIMITS.idBytes, 'action') +
+    measure(request.actionType ?? '', LIMITS.idBytes, 'actionType') +
+    measure(request.invokingSystem ?? '', LIMITS.idBytes, 'invokingSystem');
+  if (resource) {
+    bytes += measure(resource.type, LIMITS.idBytes, 'resource.type');
+    bytes += measure(resource.id, LIMITS.idBytes, 'resource.id');
+  }
+  let names = 0;
+  for (const name in request.arguments) {
+    bytes += measure(name, LIMITS.argumentNameBytes, 'the name of an argument');
+    names++;
+  }
+  if (Math.max(names, mcp?.argKeys?.length ?? 0) > LIMITS.argumentNames) {
+    throw tooLarge('the call', LIMITS.argumentNames, 'argument names');
+  }
+  for (const field in mcp) {
+    const value = mcp[field as keyof McpContext];
+    const limit = field === 'argKeys' ? LIMITS.argumentNameBytes : LIMITS.idBytes;
+    if (typeof value === 'string') bytes += measure(value, limit, `mcp.${field}`);
+    else if (Array.isArray(value)) for (const item of value) bytes += 1 + measure(item, limit, `mcp.${field}`);
+  }
+  for (const { kind, value } of targets) bytes += kind.length + measure(value, LIMITS.idBytes, 'a target');
+  return bytes;
+}
+
+/** Throws TOO_LARGE unless what the log keeps of the call fits. */
+export function checkLoggedSize(request: DecisionRequest, targets: readonly Target[] = []): void {
+  if (loggedBytes(request, targets, estimate) <= LIMITS.loggedBytes) return;
+  if (loggedBytes(request, targets, measureExactly) > LIMITS.loggedBytes) {
+    throw tooLarge('what is logged of the request', LIMITS.loggedBytes, 'bytes');
+  }
+}
+
+/** Throws TOO_LARGE past any limit on a request but its size in bytes, which is the transport's to check. */
+export function checkRequestLimits(request: DecisionRequest): void {
+  countValues(request, 1, 0);
+  checkLoggedSize(request);
 }
