@@ -1,0 +1,30 @@
+import { execFile } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { messageOf } from '#contracts';
+import { ROOT, temporaryFolder } from '#support/processes';
+
+export interface LoadResult {
+  requests: number;
+  perSecond: number;
+  medianMs: number;
+  p99Ms: number;
+}
+
+export type Load = (options: { seconds: number; connections?: number }) => Promise<LoadResult>;
+
+/** Prepares POSTs of `bodies`, in turn, for wrk. A run fails if any request does. */
+export function wrkLoad(url: string, bodies: unknown[], key?: string): Load {
+  const file = join(temporaryFolder(), 'bodies.jsonl');
+  writeFileSync(file, bodies.map((body) => JSON.stringify(body)).join('\n'));
+  return async ({ seconds, connections = 32 }) => {
+    const options = ['-t1', `-c${connections}`, `-d${seconds}s`, '--timeout', '10s', '-s', join(ROOT, 'bench/wrk.lua')];
+    const { stdout } = await promisify(execFile)('wrk', [...options, url, '--', file, ...(key ? [key] : [])]).catch((error: unknown) => {
+      throw new Error(`this benchmark needs wrk on the PATH: ${messageOf(error)}`);
+    });
+    const { failed, ...result } = JSON.parse(stdout.trim().split('\n').pop()!) as LoadResult & { failed: number };
+    if (failed > 0) throw new Error(`${failed} of ${result.requests} requests to ${url} failed`);
+    return result;
+  };
+}
