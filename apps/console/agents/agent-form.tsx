@@ -1,0 +1,89 @@
+import { useState, type ReactNode } from 'react';
+import { TYPES, type JsonObject } from '#client';
+import { useWrite } from '../data/queries';
+import { api, hasCode } from '../data/session';
+import { Confirm } from '../ui/dialog';
+import { Input, Select, useForm } from '../ui/fields';
+import { optionsOf } from '../ui/format';
+import { EntityInput } from '../ui/pickers';
+import type { Agent } from './agent';
+
+export const RISKS = optionsOf(['LOW', 'MEDIUM', 'HIGH', 'CRITICAL']);
+
+async function register(id: string, attrs: JsonObject): Promise<void> {
+  const uid = { type: TYPES.agent, id };
+  // A bulk write replaces an entity whole, so it must not meet an existing agent.
+  const existing = await api()
+    .getEntity(uid)
+    .catch((error: unknown) => {
+      if (!hasCode(error, 'NOT_FOUND')) throw error;
+    });
+  if (existing) throw new Error(`An agent with the ID ${id} already exists.`);
+  await api().putEntities([
+    { uid, attrs: Object.fromEntries(Object.entries(attrs).filter(([, value]) => value !== null)) },
+  ]);
+}
+
+export function AgentForm(props: { agent?: Agent; onClose: () => void; onSaved?: (id: string) => void }): ReactNode {
+  const { agent, onClose, onSaved } = props;
+  const [initial] = useState({
+    id: agent?.uid.id ?? '',
+    relatedHumanUserId: agent?.relatedHumanUserId ?? '',
+    clientId: agent?.clientId ?? '',
+    healthScore: String(agent?.healthScore ?? 0),
+    riskClassification: agent?.riskClassification ?? 'HIGH',
+  });
+  const [form, bind] = useForm(initial);
+  const id = agent?.uid.id ?? form.id.trim();
+  const write = useWrite(
+    async () => {
+      const attrs = {
+        relatedHumanUserId: form.relatedHumanUserId.trim(),
+        clientId: form.clientId.trim() || null,
+        healthScore: Number(form.healthScore),
+        riskClassification: form.riskClassification,
+      };
+      const changed = (Object.keys(attrs) as (keyof typeof attrs)[]).filter((name) => form[name] !== initial[name]);
+      if (agent)
+        await api().patchEntity(agent.uid, { attrs: Object.fromEntries(changed.map((name) => [name, attrs[name]])) });
+      else await register(id, attrs);
+      onClose();
+      onSaved?.(id);
+    },
+    () => `${id} ${agent ? 'saved' : 'registered'}`,
+  );
+  return (
+    <Confirm
+      title={agent ? `Edit ${id}` : 'Register an agent'}
+      verb={agent ? 'Save' : 'Register'}
+      write={write}
+      onConfirm={write.mutate}
+      onClose={onClose}
+    >
+      {!agent && (
+        <Input
+          label="Agent ID"
+          hint="It starts as pending, and is refused until you activate it."
+          required
+          {...bind('id')}
+        />
+      )}
+      <EntityInput
+        label="Sponsor"
+        hint="The ID of the person who answers for it."
+        required
+        entityType={TYPES.human}
+        {...bind('relatedHumanUserId')}
+      />
+      <Input
+        label="OAuth client ID"
+        hint="Optional. Calls through this client count as the agent’s."
+        {...bind('clientId')}
+      />
+      <div className="fields">
+        <Input label="Health score" type="number" min={0} max={100} required {...bind('healthScore')} />
+        <Select label="Risk" options={RISKS} {...bind('riskClassification')} />
+      </div>
+    </Confirm>
+  );
+}

@@ -1,0 +1,116 @@
+import { useQuery } from '@tanstack/react-query';
+import { useState, type ReactNode } from 'react';
+import { LIMITS, type Ranked } from '#client';
+import { useTools, useWrite, type Tool } from '../data/queries';
+import { api, can, queryClient } from '../data/session';
+import { rangeOf } from '../data/time-range';
+import { Input } from '../ui/fields';
+import { count, counted } from '../ui/format';
+import { Badge } from '../ui/labels';
+import { Section } from '../ui/page';
+import { Failure, Loaded } from '../ui/states';
+import { agentOf, type Agent } from './agent';
+
+const MOST_SHOWN = 200;
+
+type Choice = Pick<Tool, 'actionId' | 'group'>;
+
+export function DeclaredTools({ agent }: { agent: Agent }): ReactNode {
+  const tools = useTools();
+  const [search, setSearch] = useState('');
+  // Only the boxes that were changed are sent, laid over a fresh read, so another person's changes are kept.
+  const [changes, setChanges] = useState(new Map<string, boolean>());
+  const usage = useQuery({
+    queryKey: ['log', 'usage', agent.uid.id],
+    queryFn: () => api().getRanking({ agent: agent.uid.id, ...rangeOf('30d'), limit: LIMITS.pageItems }),
+    select: (ranking) => new Map(ranking.tools.map((tool) => [tool.id, tool])),
+  });
+  const save = useWrite(
+    async () => {
+      const declared = new Set(agentOf(await api().getEntity(agent.uid)).declaredToolIds);
+      for (const [id, wanted] of changes) declared[wanted ? 'add' : 'delete'](id);
+      queryClient.setQueryData(
+        ['agent', agent.uid.id],
+        await api().patchEntity(agent.uid, { attrs: { declaredToolIds: [...declared] } }),
+      );
+      setChanges(new Map());
+    },
+    () => 'Declared tools saved',
+  );
+  const stored = new Set(agent.declaredToolIds);
+  const toggle = (id: string, wanted: boolean): void => {
+    const next = new Map(changes).set(id, wanted);
+    if (wanted === stored.has(id)) next.delete(id);
+    setChanges(next);
+  };
+  const groupsOf = (catalogued: Tool[]): ReactNode => {
+    const known = new Set(catalogued.map(({ actionId }) => actionId));
+    const strays = [...stored].filter((id) => !known.has(id)).map((actionId) => ({ actionId, group: 'In no catalog' }));
+    const relevant = ({ actionId }: Choice): number =>
+      Number(stored.has(actionId) || usage.data?.has(actionId) === true);
+    const matching = [...catalogued, ...strays].filter((tool) =>
+      `${tool.actionId} ${tool.group}`.toLowerCase().includes(search.toLowerCase()),
+    );
+    const shown =
+      matching.length > MOST_SHOWN
+        ? matching.toSorted((a, b) => relevant(b) - relevant(a)).slice(0, MOST_SHOWN)
+        : matching;
+    return (
+      <>
+        {[...Map.groupBy(shown, ({ group }) => group)].map(([group, members]) => (
+          <fieldset key={group} className="tool-group" disabled={!can('administer') || save.isPending}>
+            <legend>{group}</legend>
+            {members.map(({ actionId: id }) => (
+              <label key={id} className="check">
+                <input
+                  type="checkbox"
+                  checked={changes.get(id) ?? stored.has(id)}
+                  onChange={(event) => toggle(id, event.target.checked)}
+                />
+                <code className="grow">{id}</code>
+                {usage.data && <Use calls={usage.data.get(id)} declared={changes.get(id) ?? stored.has(id)} />}
+              </label>
+            ))}
+          </fieldset>
+        ))}
+        {matching.length === 0 && <p className="muted">No tool matches.</p>}
+        {matching.length > shown.length && (
+          <p className="muted">
+            Showing {shown.length} of {count(matching.length)} tools. Search to find the others.
+          </p>
+        )}
+      </>
+    );
+  };
+  const actions = can('administer') && (
+    <button
+      className="primary small"
+      aria-disabled={changes.size === 0 || save.isPending}
+      onClick={() => changes.size === 0 || save.isPending || save.mutate()}
+    >
+      {changes.size > 0 ? `Save ${counted(changes.size, 'change')}` : 'Save'}
+    </button>
+  );
+  return (
+    <Section title="Declared tools" actions={actions}>
+      <p className="muted">What the agent says it needs, beside what it called in the last 30 days.</p>
+      <Failure error={save.error} />
+      <Failure error={usage.error} retry={usage.refetch} />
+      <Input bare label="Search tools" placeholder="Search tools" type="search" value={search} onChange={setSearch} />
+      <Loaded query={tools}>{groupsOf}</Loaded>
+    </Section>
+  );
+}
+
+function Use({ calls, declared }: { calls: Ranked | undefined; declared: boolean }): ReactNode {
+  if (!calls) return declared && <Badge>Not used</Badge>;
+  return (
+    <>
+      {calls.refused > 0 && <small>{count(calls.refused)} refused</small>}
+      <Badge tone={declared ? 'good' : 'warn'}>
+        {counted(calls.total, 'call')}
+        {!declared && ', not declared'}
+      </Badge>
+    </>
+  );
+}

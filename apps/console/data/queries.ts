@@ -1,0 +1,60 @@
+import {
+  keepPreviousData,
+  useInfiniteQuery,
+  useMutation,
+  useQuery,
+  type UseInfiniteQueryResult,
+  type UseMutationResult,
+  type UseQueryResult,
+} from '@tanstack/react-query';
+import { everyItem, toolActionId, type CatalogTool, type Page, type PageQuery, type StoredCatalog } from '#client';
+import { announce } from '../ui/toast';
+import { api, queryClient } from './session';
+
+const PAGE_SIZE = 50;
+
+export type Pages<Item> = UseInfiniteQueryResult<Item[]>;
+
+export function usePages<Item>(queryKey: unknown[], list: (page: PageQuery) => Promise<Page<Item>>): Pages<Item> {
+  return useInfiniteQuery({
+    queryKey,
+    queryFn: ({ pageParam }) => list({ limit: PAGE_SIZE, cursor: pageParam }),
+    initialPageParam: undefined as string | undefined,
+    getNextPageParam: (page) => page.nextCursor,
+    select: ({ pages }) => pages.flatMap((page) => page.items),
+    placeholderData: keepPreviousData,
+  });
+}
+
+/** A change to the store. Afterwards everything on screen is read again, also after a refusal, which may be a conflict. */
+export function useWrite<Result, Input = void>(
+  write: (input: Input) => Promise<Result>,
+  done: (result: Result) => string,
+): UseMutationResult<Result, Error, Input> {
+  return useMutation({
+    mutationFn: write,
+    onSuccess: (result) => announce(done(result)),
+    onSettled: () => void queryClient.invalidateQueries({ predicate: (query) => query.queryKey[0] !== 'log' }),
+  });
+}
+
+export interface Tool extends CatalogTool {
+  actionId: string;
+}
+
+export function toolsOf(catalog: StoredCatalog): Tool[] {
+  return catalog.tools.map((tool) => ({ ...tool, actionId: toolActionId(catalog.name, tool.name) }));
+}
+
+/** The tools of every catalog. */
+export function useTools(): UseQueryResult<Tool[]> {
+  return useQuery({
+    queryKey: ['tools'],
+    staleTime: 60_000,
+    async queryFn() {
+      const names: string[] = [];
+      for await (const { name } of everyItem((page) => api().listCatalogs(page))) names.push(name);
+      return (await Promise.all(names.map((name) => api().getCatalog(name)))).flatMap(toolsOf);
+    },
+  });
+}

@@ -1,0 +1,115 @@
+import {
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  type CompletionContext,
+  type CompletionResult,
+} from '@codemirror/autocomplete';
+import { defaultKeymap, history, historyKeymap } from '@codemirror/commands';
+import { bracketMatching } from '@codemirror/language';
+import { setDiagnostics, type Diagnostic as Mark } from '@codemirror/lint';
+import { Annotation, EditorState, type Text } from '@codemirror/state';
+import { EditorView, highlightSpecialChars, keymap, lineNumbers } from '@codemirror/view';
+import { useEffect, useEffectEvent, useLayoutEffect, useRef, type ReactNode } from 'react';
+import type { Diagnostic, Validation } from '#client';
+import { api, queryClient } from '../data/session';
+import { searchEntityIds } from '../ui/pickers';
+import { cedarLanguage } from './cedar-language';
+import { escaped, suggest } from './completion';
+import { SchemaIndex } from './schema-index';
+import { theme } from './theme';
+
+export interface EditorProps {
+  value: string;
+  onChange: (value: string) => void;
+  readOnly: boolean;
+  /** The findings for `value`, once they are known. */
+  validation?: Validation;
+}
+
+const fromOutside = Annotation.define<true>();
+
+function loadSchema(): Promise<SchemaIndex> {
+  return queryClient.fetchQuery({
+    queryKey: ['schema', 'index'],
+    queryFn: async () => new SchemaIndex((await api().getSchema()).mergedJson),
+    staleTime: 60_000,
+  });
+}
+
+async function complete({ state, pos, explicit }: CompletionContext): Promise<CompletionResult | null> {
+  const schema = await loadSchema().catch(() => undefined);
+  const found = schema && suggest(schema, state.doc.toString(), pos);
+  if (!found || (found.unprompted && !explicit)) return null;
+  if (!found.entityType) return found;
+  const ids = await searchEntityIds(found.entityType, state.sliceDoc(found.from, pos) || undefined).catch(() => []);
+  const quote = state.sliceDoc(pos, pos + 1) === '"' ? '' : '"';
+  return { from: found.from, filter: false, options: ids.map((id) => ({ label: id, apply: escaped(id) + quote })) };
+}
+
+function markOf(doc: Text, finding: Diagnostic, severity: Mark['severity']): Mark {
+  const offset = (line = 1, column = 1): number => {
+    const { from, to } = doc.line(Math.max(1, Math.min(line, doc.lines)));
+    return Math.min(from + column - 1, to);
+  };
+  const from = offset(finding.line, finding.column);
+  const to = finding.endLine ? offset(finding.endLine, finding.endColumn) : doc.lineAt(from).to;
+  return {
+    from,
+    to: Math.max(from, to),
+    severity,
+    message: [finding.message, finding.help].filter(Boolean).join('\n'),
+  };
+}
+
+export default function CedarEditor({ value, onChange, readOnly, validation }: EditorProps): ReactNode {
+  const host = useRef<HTMLDivElement>(null);
+  const view = useRef<EditorView>(null);
+  const changed = useEffectEvent(onChange);
+
+  useLayoutEffect(() => {
+    // In a shadow root CodeMirror uses constructed style sheets, so the page needs no inline styles.
+    const root = host.current!.shadowRoot ?? host.current!.attachShadow({ mode: 'open' });
+    const extensions = [
+      lineNumbers(),
+      highlightSpecialChars(),
+      history(),
+      bracketMatching(),
+      closeBrackets(),
+      autocompletion({ override: [complete], icons: false }),
+      keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
+      cedarLanguage,
+      theme,
+      EditorState.readOnly.of(readOnly),
+      EditorView.lineWrapping,
+      EditorView.contentAttributes.of({ 'aria-label': 'Cedar text' }),
+      EditorView.updateListener.of(({ docChanged, transactions, state }) => {
+        if (docChanged && !transactions.some((each) => each.annotation(fromOutside))) changed(state.doc.toString());
+      }),
+    ];
+    view.current = new EditorView({ root, parent: root, doc: value, extensions });
+    if (!readOnly) loadSchema().catch(() => {});
+    return () => view.current?.destroy();
+  }, [readOnly]);
+
+  useLayoutEffect(() => {
+    const { state } = view.current!;
+    if (state.toText(value).eq(state.doc)) return;
+    view.current!.dispatch({
+      changes: { from: 0, to: state.doc.length, insert: value },
+      annotations: fromOutside.of(true),
+    });
+  }, [value]);
+
+  useEffect(() => {
+    if (!validation) return;
+    const { state } = view.current!;
+    const marks = [
+      ...validation.errors.map((finding) => markOf(state.doc, finding, 'error')),
+      ...validation.warnings.map((finding) => markOf(state.doc, finding, 'warning')),
+    ];
+    view.current!.dispatch(setDiagnostics(state, marks));
+  }, [validation]);
+
+  return <div ref={host} className="editor" />;
+}

@@ -1,0 +1,125 @@
+import type { Completion } from '@codemirror/autocomplete';
+import type { Placed, SchemaAction, SchemaIndex, SchemaType } from './schema-index';
+
+export const KEYWORDS = 'permit forbid when unless if then else in is has like true false'.split(' ');
+export const VARIABLES = ['principal', 'action', 'resource', 'context'];
+
+const METHODS = new Map([
+  ['Set', ['contains', 'containsAll', 'containsAny', 'isEmpty']],
+  ['decimal', ['lessThan', 'lessThanOrEqual', 'greaterThan', 'greaterThanOrEqual']],
+  ['ipaddr', ['isIpv4', 'isIpv6', 'isLoopback', 'isMulticast', 'isInRange']],
+]);
+const ANNOTATIONS = [
+  'obligation1("MASK")',
+  'obligation1_params("fields=email;pattern=INITIALS")',
+  'obligation1_mandatory("true")',
+];
+const STRING_OR_COMMENT = /"(?:[^"\\]|\\[^])*("|\\?$)|\/\/.*/g;
+
+export interface Suggestions {
+  /** Where the text to replace starts. It ends at the cursor. */
+  from: number;
+  options: Completion[];
+  /** Set inside the quotes of an entity id, which only the directory can complete. */
+  entityType?: string;
+  /** Nothing typed calls for these options, so they are shown only on request. */
+  unprompted?: boolean;
+}
+
+export const escaped = (text: string): string => text.replaceAll(/["\\]/g, '\\$&');
+
+/** What can follow the cursor, going by the actions and types that the policy's scope names. */
+export function suggest(schema: SchemaIndex, text: string, cursor: number): Suggestions | undefined {
+  const before = text.slice(0, cursor);
+  const last = [...before.matchAll(STRING_OR_COMMENT)].at(-1);
+  if (last && last.index + last[0].length === cursor && last[1] !== '"') {
+    return last[0].startsWith('"')
+      ? insideString(schema, before.slice(0, last.index), text[cursor] === '"')
+      : undefined;
+  }
+  const recent = before.slice(-400);
+  const member = /\b(principal|resource|context)((?:\.\w+)*)(?:\.|\s+has\s+)(\w*)$/.exec(recent);
+  if (member) {
+    const [, variable = '', path = '', typed = ''] = member;
+    return { from: cursor - typed.length, options: membersAt(schema, text, variable, path.split('.').slice(1)) };
+  }
+  const typed = /[@.]?[\w:]*$/.exec(recent)![0];
+  if (typed.startsWith('.')) return undefined;
+  const options = typed.startsWith('@') ? ANNOTATIONS.map((each) => ({ label: `@${each}` })) : words(schema);
+  return { from: cursor - typed.length, options, unprompted: !/^[@A-Za-z]/.test(typed) };
+}
+
+function words(schema: SchemaIndex): Completion[] {
+  return [
+    ...VARIABLES.map((label) => ({ label, boost: 3 })),
+    ...KEYWORDS.map((label) => ({ label, boost: 2 })),
+    ...[...schema.entityTypes.keys()].map((label) => ({ label, detail: 'entity type', boost: 1 })),
+    ...schema.actions.map((action) => ({ label: `${action.type}::"${escaped(action.id)}"`, detail: kindOf(action) })),
+  ];
+}
+
+function kindOf(action: SchemaAction): string {
+  if (action.members.length > 0) return 'group';
+  return action.type.includes('McpTool') ? 'tool' : 'action';
+}
+
+function insideString(schema: SchemaIndex, beforeQuote: string, closed: boolean): Suggestions | undefined {
+  const from = beforeQuote.length + 1;
+  const recent = beforeQuote.slice(-400);
+  const offer = (actions: SchemaAction[]): Suggestions => ({
+    from,
+    options: actions.map((action) => ({
+      label: action.id,
+      detail: kindOf(action),
+      apply: escaped(action.id) + (closed ? '' : '"'),
+    })),
+  });
+  const type = /([\w:]+)::$/.exec(recent)?.[1];
+  if (/(toolName\s*[!=]=|declaredToolIds\.contains\()\s*$/.test(recent) || type === 'Openiam::McpTool') {
+    return offer(schema.actions.filter((action) => kindOf(action) === 'tool'));
+  }
+  if (!type) return undefined;
+  if (schema.entityTypes.has(type)) return { from, options: [], entityType: type };
+  return offer(schema.actions.filter((action) => action.type === type));
+}
+
+function rootsOf(schema: SchemaIndex, text: string, variable: string): Placed[] {
+  const code = text.replaceAll(STRING_OR_COMMENT, (token) => (token.startsWith('"') ? token : ''));
+  const scope = code.split(/\b(?:when|unless)\s*\{/)[0]!;
+  const named = [...scope.matchAll(/\b((?:\w+::){0,8}Action)::"([^"]*)"/g)].map(([, type, id]) => ({
+    type: type!,
+    id: id!,
+  }));
+  const inScope = schema.actionsIn(named);
+  const actions = inScope.length > 0 ? inScope : schema.actions;
+  if (variable !== 'principal' && variable !== 'resource') return actions.flatMap(({ context }) => context ?? []);
+  const narrowed = new RegExp(`\\b${variable}\\s*(?:is\\s|==)\\s*(\\w+(?:::\\w+)*)`).exec(scope)?.[1];
+  const types = narrowed ? [narrowed] : new Set(actions.flatMap((action) => action[variable]));
+  return [...types].flatMap((type) => schema.entityTypes.get(type) ?? []);
+}
+
+function membersAt(schema: SchemaIndex, text: string, variable: string, path: string[]): Completion[] {
+  let values = rootsOf(schema, text, variable);
+  for (const step of path) {
+    values = values.flatMap((value) => schema.attributesOf(value).find(([name]) => name === step)?.[1] ?? []);
+  }
+  const options = new Map<string, Completion>();
+  for (const value of values) {
+    for (const label of METHODS.get(nameOf(schema.resolve(value).type)) ?? []) {
+      options.set(label, { label, detail: 'method' });
+    }
+    for (const [label, { type }] of schema.attributesOf(value)) {
+      const detail = describe(type) + (type.required === false ? ', optional' : '');
+      if (/^[A-Za-z_]\w*$/.test(label)) options.set(label, { label, detail });
+    }
+  }
+  return [...options.values()];
+}
+
+function nameOf(type: SchemaType): string {
+  return (type.name ?? type.type).replace('__cedar::', '');
+}
+
+function describe(type: SchemaType): string {
+  return type.element ? `Set<${describe(type.element)}>` : nameOf(type);
+}

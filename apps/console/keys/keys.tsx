@@ -1,0 +1,113 @@
+import { KeyRound, Plus } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import type { KeyInfo } from '#client';
+import { usePages, useWrite } from '../data/queries';
+import { api, can, session } from '../data/session';
+import { Confirm } from '../ui/dialog';
+import { Badge, Ref, When } from '../ui/labels';
+import { Page } from '../ui/page';
+import { Empty, Notice } from '../ui/states';
+import { PagedTable, type Column } from '../ui/table';
+import { NewKey } from './new-key';
+
+const isOwn = (key: KeyInfo): boolean => key.id === session.get().info?.id;
+
+function Expiry({ at }: { at: string | undefined }): ReactNode {
+  if (!at) return <span className="muted">Never</span>;
+  return Date.parse(at) <= Date.now() ? <Badge tone="bad">Expired</Badge> : <When at={at} />;
+}
+
+export function Keys(): ReactNode {
+  const pages = usePages(['keys'], (page) => api().listKeys(page));
+  const [creating, setCreating] = useState(false);
+  const [revoking, setRevoking] = useState<KeyInfo>();
+  const columns: Column<KeyInfo>[] = [
+    {
+      title: 'Name',
+      cell: (key) => (
+        <>
+          {key.name} {isOwn(key) && <Badge tone="info">Yours</Badge>}
+        </>
+      ),
+    },
+    {
+      title: 'Role',
+      kind: 'tight',
+      cell: ({ role }) => <Badge tone={role === 'admin' ? 'violet' : 'plain'}>{role}</Badge>,
+    },
+    {
+      title: 'Stands for',
+      cell: ({ principal, clientId }) =>
+        principal && (
+          <>
+            <Ref of={principal} />
+            <small>{clientId}</small>
+          </>
+        ),
+    },
+    {
+      title: 'Created',
+      cell: ({ createdAt, createdBy }) => (
+        <>
+          <When at={createdAt} />
+          <small>by {createdBy}</small>
+        </>
+      ),
+    },
+    { title: 'Expires', kind: 'tight', cell: ({ expiresAt }) => <Expiry at={expiresAt} /> },
+  ];
+  if (can('administer')) {
+    columns.push({
+      title: 'Revoke',
+      kind: 'actions',
+      cell: (key) => (
+        <button className="small bad" aria-label={`Revoke ${key.name}`} onClick={() => setRevoking(key)}>
+          Revoke
+        </button>
+      ),
+    });
+  }
+  const actions = can('administer') && (
+    <button className="primary" onClick={() => setCreating(true)}>
+      <Plus /> New key
+    </button>
+  );
+  return (
+    <Page
+      title="Keys"
+      lead="Who may use the service, and who calls through a gate. Only a hash of each key is stored."
+      actions={actions}
+    >
+      <div className="card flush">
+        <PagedTable
+          label="Keys"
+          pages={pages}
+          columns={columns}
+          empty={<Empty icon={KeyRound} title="No stored keys" />}
+        />
+      </div>
+      {creating && <NewKey onClose={() => setCreating(false)} />}
+      {revoking && <Revoke target={revoking} onClose={() => setRevoking(undefined)} />}
+    </Page>
+  );
+}
+
+function Revoke({ target, onClose }: { target: KeyInfo; onClose: () => void }): ReactNode {
+  const revoke = useWrite(
+    () => api().revokeKey(target.id).then(onClose),
+    () => `${target.name} revoked`,
+  );
+  return (
+    <Confirm
+      title={`Revoke ${target.name}?`}
+      verb="Revoke"
+      danger
+      write={revoke}
+      onConfirm={revoke.mutate}
+      onClose={onClose}
+    >
+      {isOwn(target) && <Notice tone="warn">You are signed in with this key.</Notice>}
+      <p>It stops working at once, and cannot be restored.</p>
+    </Confirm>
+  );
+}

@@ -1,0 +1,73 @@
+import type { ReactNode } from 'react';
+import { ROLES, TYPES, type Role } from '#client';
+import { useWrite } from '../data/queries';
+import { api } from '../data/session';
+import { instantOfInput } from '../data/time-range';
+import { Code } from '../ui/code';
+import { Confirm, Dialog } from '../ui/dialog';
+import { Input, Select, useForm } from '../ui/fields';
+import { optionsOf } from '../ui/format';
+import { EntityInput, PRINCIPAL_KINDS } from '../ui/pickers';
+import { Notice } from '../ui/states';
+
+const POWERS: Record<Role, string> = {
+  admin: 'May do everything, keys and the kill switch included.',
+  author: 'May read everything, write policies, simulate and replay.',
+  enforcer: 'For a gate or gateway: asks for decisions and reports calls.',
+  auditor: 'May read everything, and change nothing.',
+  caller: 'Names a person or an agent to a gate. It opens nothing here.',
+};
+
+export function NewKey({ onClose }: { onClose: () => void }): ReactNode {
+  const [form, bind] = useForm({ name: '', role: 'auditor', type: TYPES.agent, id: '', clientId: '', expiresAt: '' });
+  const role = form.role as Role;
+  const create = useWrite(
+    () =>
+      api().createKey({
+        name: form.name.trim(),
+        role,
+        expiresAt: instantOfInput(form.expiresAt),
+        ...(role === 'caller' && {
+          principal: { type: form.type, id: form.id.trim() },
+          clientId: form.clientId.trim() || undefined,
+        }),
+      }),
+    ({ name }) => `${name} created`,
+  );
+  if (create.data) {
+    return (
+      <Dialog
+        title={`The key for ${create.data.name}`}
+        onClose={onClose}
+        footer={
+          <button className="primary" onClick={onClose}>
+            Done
+          </button>
+        }
+      >
+        <Notice tone="warn">Copy it now. It is not shown again.</Notice>
+        <Code text={create.data.key} copy="the key" />
+      </Dialog>
+    );
+  }
+  return (
+    <Confirm title="New key" verb="Create key" write={create} onConfirm={create.mutate} onClose={onClose}>
+      <Input label="Name" hint="The change history shows it as the author of each change." required {...bind('name')} />
+      <Select label="Role" hint={POWERS[role]} options={optionsOf(ROLES)} {...bind('role')} />
+      {role === 'caller' && (
+        <>
+          <div className="fields">
+            <Select label="Kind" options={PRINCIPAL_KINDS} {...bind('type')} />
+            <EntityInput label="Principal" required entityType={form.type} {...bind('id')} />
+          </div>
+          <Input
+            label="Client ID"
+            hint="Optional: the client through which the principal calls."
+            {...bind('clientId')}
+          />
+        </>
+      )}
+      <Input label="Expires (UTC)" hint="Empty means never." type="datetime-local" {...bind('expiresAt')} />
+    </Confirm>
+  );
+}

@@ -1,0 +1,224 @@
+import { useQuery } from '@tanstack/react-query';
+import { RefreshCw, ScrollText } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Link } from 'react-router';
+import { GATE_MODES, type LogEntry, type LogFilter, type TimeRange } from '#client';
+import { usePages } from '../data/queries';
+import { api, queryClient } from '../data/session';
+import { RANGE_LABELS, inputOfInstant, instantOfInput, rangeOf } from '../data/time-range';
+import { useUrlState } from '../data/url';
+import { ImpactView, useImpact } from '../rollout/impact';
+import { Filter, Input, Select, type Binding } from '../ui/fields';
+import { counted, kindOf, optionsOf, utc } from '../ui/format';
+import { DecisionBadge, OUTCOMES, PolicyLinks } from '../ui/labels';
+import { Card, Page } from '../ui/page';
+import { AgentInput, PolicyInput, ToolInput } from '../ui/pickers';
+import { Empty } from '../ui/states';
+import { PagedTable, type Column } from '../ui/table';
+import { EntryDrawer } from './entry-drawer';
+
+const FILTERS = ['invokingSystem', 'agent', 'tool', 'gateMode', 'decision', 'principal', 'policyId'] as const;
+const DECISION_OPTIONS = Object.fromEntries(Object.entries(OUTCOMES).map(([name, { label }]) => [name, label]));
+
+function Mcp({ entry: { mcp, gateMode, invokingSystem } }: { entry: LogEntry }): ReactNode {
+  if (invokingSystem !== 'mcp' && !mcp.toolName) return <span className="muted">Not MCP: {invokingSystem}</span>;
+  return (
+    <>
+      <code>{mcp.toolName}</code>
+      <small>
+        {[mcp.agentNhiId || mcp.clientOrigin, `gate: ${gateMode.toLowerCase()}`].filter(Boolean).join(' · ')}
+      </small>
+    </>
+  );
+}
+
+function Shadow({ entry: { shadow, allowed } }: { entry: LogEntry }): ReactNode {
+  if (!shadow || ['ALLOW', 'NO_POLICY_ALLOW'].includes(shadow.decision) === allowed) return null;
+  return (
+    <>
+      <span className={`toned ${allowed ? 'bad' : 'good'}`}>{allowed ? 'Would refuse' : 'Would allow'}</span>
+      <small>
+        <PolicyLinks ids={shadow.policyIds} most={2} />
+      </small>
+    </>
+  );
+}
+
+export function DecisionLog(): ReactNode {
+  const [params, update] = useUrlState();
+  const { from, to, open } = params;
+  const period = from || to ? 'custom' : (params.range ?? 'all');
+  const exact = period === 'custom' ? { from, to } : undefined;
+  const chosen = Object.fromEntries(FILTERS.map((name) => [name, params[name]])) as LogFilter;
+  const filter = (): LogFilter => ({ ...chosen, ...(exact ?? rangeOf(period)) });
+  const key = [chosen, period, exact];
+  const pages = usePages(['log', 'entries', ...key], (page) => api().listDecisions({ ...filter(), ...page }));
+  // The count can take far longer than the first page, and the embedded database serves one query at a time.
+  const summary = useQuery({
+    queryKey: ['log', 'count', ...key],
+    queryFn: () => api().getSummary(filter()),
+    enabled: pages.isSuccess && !pages.isPlaceholderData,
+  });
+  const filtered = period !== 'all' || FILTERS.some((name) => params[name]);
+  const bind = (name: string): Binding => ({
+    value: params[name] ?? '',
+    onChange: (value) => update({ [name]: value }),
+  });
+  const columns: Column<LogEntry>[] = [
+    {
+      title: 'Time (UTC)',
+      kind: 'tight',
+      cell: ({ decisionId, timestamp }) => (
+        <button className="link opens" onClick={() => update({ open: decisionId })}>
+          {utc(timestamp)}
+        </button>
+      ),
+    },
+    {
+      title: 'Principal',
+      cell: ({ principal }) => (
+        <>
+          <bdi>{principal.id}</bdi>
+          <small>{kindOf(principal)}</small>
+        </>
+      ),
+    },
+    {
+      title: 'Action',
+      cell: ({ action, resource, targets }) => (
+        <>
+          <code>{action}</code>
+          <small>
+            {targets?.[0]?.value ?? (resource?.id !== action && resource?.id)}
+            {targets && targets.length > 1 && ` +${targets.length - 1}`}
+          </small>
+        </>
+      ),
+    },
+    { title: 'MCP', cell: (entry) => <Mcp entry={entry} /> },
+    {
+      title: 'Decision',
+      cell: ({ decision, policyIds }) => (
+        <>
+          <DecisionBadge decision={decision} />
+          <small>
+            <PolicyLinks ids={policyIds} most={2} />
+          </small>
+        </>
+      ),
+    },
+    { title: 'Shadow', cell: (entry) => <Shadow entry={entry} /> },
+  ];
+  const actions = (
+    <>
+      {filtered && (
+        <Link className="button quiet" to="/log">
+          Clear filters
+        </Link>
+      )}
+      <button onClick={() => void queryClient.invalidateQueries()}>
+        <RefreshCw /> Refresh
+      </button>
+    </>
+  );
+  const empty = filtered ? (
+    <Empty icon={ScrollText} title="No call matches">
+      Filters match whole values. Widen the period, or clear them.
+    </Empty>
+  ) : (
+    <Empty icon={ScrollText} title="Nothing logged yet">
+      The <Link to="/">overview</Link> shows how to connect a server.
+    </Empty>
+  );
+  return (
+    <Page title="Decision log" lead="Every decision, with the policies behind it." actions={actions}>
+      <PolicyImpact
+        policyId={params.impact}
+        period={period}
+        exact={exact}
+        onCalculate={(impact) => update({ impact })}
+      />
+      <Card
+        title="Calls"
+        flush
+        actions={
+          summary.data && (
+            <span className="muted" role="status">
+              {counted(summary.data.total, 'call')}
+            </span>
+          )
+        }
+      >
+        <div className="toolbar filters" role="search">
+          <Filter
+            label="Invoking system"
+            placeholder="Any"
+            suggestions={['mcp', 'api', 'authzen']}
+            {...bind('invokingSystem')}
+          />
+          <Filter as={AgentInput} label="Agent" placeholder="Any" {...bind('agent')} />
+          <Filter as={ToolInput} label="Tool" placeholder="Any" {...bind('tool')} />
+          <Select label="Gate mode" options={{ '': 'Any', ...optionsOf(GATE_MODES) }} {...bind('gateMode')} />
+          <Select label="Decision" options={{ '': 'Any', ...DECISION_OPTIONS }} {...bind('decision')} />
+          <Filter label="Principal" placeholder="Any" {...bind('principal')} />
+          <Filter as={PolicyInput} label="Policy" placeholder="Any" {...bind('policyId')} />
+          <Select
+            label="Period"
+            options={{ ...RANGE_LABELS, custom: 'From and to…' }}
+            value={period}
+            onChange={(range) => update({ range, from: '', to: '' })}
+          />
+          {exact &&
+            (['from', 'to'] as const).map((end) => (
+              <Input
+                key={end}
+                label={end === 'from' ? 'From (UTC)' : 'To (UTC)'}
+                type="datetime-local"
+                value={inputOfInstant(exact[end]).slice(0, 16)}
+                onChange={(value) => update({ range: 'custom', [end]: instantOfInput(value) })}
+              />
+            ))}
+        </div>
+        <PagedTable label="Logged calls" pages={pages} columns={columns} empty={empty} />
+      </Card>
+      {open && <EntryDrawer id={open} onClose={() => update({ open: '' })} />}
+    </Page>
+  );
+}
+
+interface ImpactProps {
+  policyId: string | undefined;
+  period: string;
+  exact: TimeRange | undefined;
+  onCalculate: (policyId: string) => void;
+}
+
+function PolicyImpact({ policyId, period, exact, onCalculate }: ImpactProps): ReactNode {
+  const [typed, setTyped] = useState(policyId ?? '');
+  const form = (
+    <form
+      className="row"
+      onSubmit={(event) => {
+        event.preventDefault();
+        onCalculate(typed.trim());
+        void queryClient.invalidateQueries({ queryKey: ['impact'] });
+      }}
+    >
+      <PolicyInput bare required label="Policy ID" placeholder="Policy ID" value={typed} onChange={setTyped} />
+      <button>Calculate</button>
+    </form>
+  );
+  return (
+    <Card
+      title="Policy impact"
+      lead="What one policy does, once fully enforced, to all calls in the period chosen below."
+      actions={form}
+    >
+      {policyId && <Calculated policyId={policyId} period={period} exact={exact} />}
+    </Card>
+  );
+}
+
+function Calculated({ policyId, period, exact }: { policyId: string; period: string; exact?: TimeRange }): ReactNode {
+  return <ImpactView query={useImpact(policyId, period, exact)} />;
+}

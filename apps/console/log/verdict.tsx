@@ -1,0 +1,65 @@
+import type { ReactNode } from 'react';
+import type { LogEntry, LoggedDecision, Obligation, Reason, ShadowOutcome } from '#client';
+import { DecisionBadge, OUTCOMES, PolicyLinks } from '../ui/labels';
+import { Table, type Column } from '../ui/table';
+
+const REASONS: Record<Reason, string> = {
+  AGENT_REFUSED: 'The agent is unknown or not active.',
+  PERSON_REFUSED: 'The person is disabled.',
+  FORBIDDEN: 'A forbid held.',
+  POLICY_ERROR: 'A policy that could refuse or trim the call failed to evaluate.',
+  PERMITTED: 'A permit held, and no forbid did.',
+  NO_PERMIT: 'Policies apply to the call, and none permits it.',
+  NO_POLICY: 'No enforced policy applies to the call.',
+};
+
+const UNDECIDED: Partial<Record<LoggedDecision, string>> = {
+  UNAVAILABLE: 'The gate could not get a decision.',
+  NONE: 'The gate was off, and did not ask.',
+};
+
+type Outcome = Pick<LogEntry, 'decision' | 'reason' | 'policyIds'>;
+
+function Verdict({ title, outcome }: { title: string; outcome: Outcome }): ReactNode {
+  const { decision, reason, policyIds } = outcome;
+  return (
+    <div className={`verdict ${OUTCOMES[decision].tone}`} role="group" aria-label={title}>
+      <small>{title}</small>
+      <div className="row">
+        <DecisionBadge decision={decision} /> <PolicyLinks ids={policyIds} most={20} />
+      </div>
+      <p>{reason ? REASONS[reason] : (UNDECIDED[decision] ?? 'The gate refused the call itself.')}</p>
+    </div>
+  );
+}
+
+export function Verdicts({ outcome }: { outcome: Outcome & { shadow?: ShadowOutcome } }): ReactNode {
+  return (
+    <div className="fields verdicts">
+      <Verdict title="Decision" outcome={outcome} />
+      {outcome.shadow && <Verdict title="Shadow outcome: with every policy enforced" outcome={outcome.shadow} />}
+    </div>
+  );
+}
+
+const OBLIGATION_COLUMNS: Column<Obligation>[] = [
+  { title: 'Type', cell: ({ type }) => <code>{type}</code> },
+  {
+    title: 'Parameters',
+    cell: ({ params }) => (
+      <code>
+        {Object.entries(params)
+          .map((pair) => pair.join('='))
+          .join('; ')}
+      </code>
+    ),
+  },
+  { title: 'Mandatory', kind: 'tight', cell: ({ mandatory }) => (mandatory ? 'Yes' : 'No') },
+  { title: 'Policy', cell: ({ policyId }) => <PolicyLinks ids={[policyId]} /> },
+];
+
+export function Obligations({ obligations }: { obligations: Obligation[] }): ReactNode {
+  return (
+    <Table label="Obligations" columns={OBLIGATION_COLUMNS} rows={obligations} empty={<p className="muted">None.</p>} />
+  );
+}

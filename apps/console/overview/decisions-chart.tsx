@@ -1,0 +1,63 @@
+import type { ReactNode } from 'react';
+import { Bar, BarChart, CartesianGrid, Tooltip, XAxis, YAxis } from 'recharts';
+import type { LogSummary, LoggedDecision } from '#client';
+import { count, utc } from '../ui/format';
+import { OUTCOMES } from '../ui/labels';
+
+const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact' });
+const DAY_SECONDS = 86_400;
+const AXIS = { tickLine: false, axisLine: false, tick: { fill: 'var(--muted)' } };
+
+export default function DecisionsChart({ summary }: { summary: LogSummary }): ReactNode {
+  const { series, bucketSeconds, byDecision } = summary;
+  const shown = (Object.keys(OUTCOMES) as LoggedDecision[]).filter((name) => byDecision[name] > 0);
+  const rows = series.map((bucket) => ({ start: bucket.start, ...bucket.byDecision }));
+  const withinDay = bucketSeconds * (series.length - 2) <= DAY_SECONDS;
+  const tick = (start: string): string =>
+    utc(start).slice(
+      withinDay && bucketSeconds < DAY_SECONDS ? 11 : 5,
+      bucketSeconds >= DAY_SECONDS ? 10 : bucketSeconds < 60 ? 19 : 16,
+    );
+  const tip = ({ label }: { label?: string | number }): ReactNode => {
+    const row = rows.find(({ start }) => start === label);
+    return (
+      row && (
+        <div className="card chart-tip" role="status">
+          <strong>{utc(row.start)} UTC</strong>
+          {shown.map((name) => (
+            <p key={name} className={OUTCOMES[name].tone}>
+              <span className="keyed">{OUTCOMES[name].label}</span> {count(row[name])}
+            </p>
+          ))}
+        </div>
+      )
+    );
+  };
+  return (
+    <BarChart
+      responsive
+      className="chart"
+      width="100%"
+      height={210}
+      data={rows}
+      margin={{ top: 8 }}
+      barCategoryGap="14%"
+      aria-label="Decisions over time. The arrow keys step through the bars."
+    >
+      <CartesianGrid vertical={false} stroke="var(--line)" />
+      <XAxis {...AXIS} dataKey="start" tickFormatter={tick} minTickGap={48} />
+      <YAxis {...AXIS} width={44} allowDecimals={false} tickFormatter={(value: number) => COMPACT.format(value)} />
+      <Tooltip content={tip} cursor={{ fill: 'var(--hover)' }} isAnimationActive={false} />
+      {shown.map((name) => (
+        <Bar
+          key={name}
+          dataKey={name}
+          stackId="all"
+          fill={`var(--${OUTCOMES[name].tone}-mark)`}
+          maxBarSize={44}
+          isAnimationActive={false}
+        />
+      ))}
+    </BarChart>
+  );
+}

@@ -1,0 +1,88 @@
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { ChartColumn } from 'lucide-react';
+import { Suspense, lazy, type ReactNode } from 'react';
+import { Link } from 'react-router';
+import type { LogSummary, LoggedDecision } from '#client';
+import { api } from '../data/session';
+import { RANGE_LABELS, rangeOf } from '../data/time-range';
+import { pathTo, useUrlState } from '../data/url';
+import { Select } from '../ui/fields';
+import { count, counted, share } from '../ui/format';
+import { OUTCOMES } from '../ui/labels';
+import { Card, Page } from '../ui/page';
+import { Empty, Loaded } from '../ui/states';
+import { Connect } from './connect';
+import { Rankings } from './rankings';
+import { ServiceState } from './service-state';
+
+const DecisionsChart = lazy(() => import('./decisions-chart'));
+
+export function Overview(): ReactNode {
+  const [{ range = '24h' }, update] = useUrlState();
+  const summary = useQuery({
+    queryKey: ['log', 'summary', range],
+    queryFn: () => api().getSummary(rangeOf(range)),
+    placeholderData: keepPreviousData,
+    refetchInterval: ({ state }) => (state.data?.total ? 30_000 : 5000),
+  });
+  const quiet = summary.data?.total === 0;
+  const latest = useQuery({
+    queryKey: ['log', 'latest'],
+    queryFn: () => api().listDecisions({ limit: 1 }),
+    enabled: quiet,
+  });
+  const neverCalled = quiet && latest.data?.items.length === 0;
+  const actions = !neverCalled && (
+    <Select bare label="Period" options={RANGE_LABELS} value={range} onChange={(range) => update({ range })} />
+  );
+  return (
+    <Page
+      title="Overview"
+      lead="What agents and people are calling, and what the policies make of it."
+      actions={actions}
+    >
+      {neverCalled ? (
+        <Connect />
+      ) : (
+        <>
+          <Card title="Decisions" lead={summary.data && `${counted(summary.data.total, 'call')}. Times are UTC.`}>
+            <Loaded query={summary} rows={10}>
+              {(data) => <Decisions summary={data} range={range} />}
+            </Loaded>
+          </Card>
+          <Rankings range={range} />
+        </>
+      )}
+      <ServiceState />
+    </Page>
+  );
+}
+
+function Decisions({ summary, range }: { summary: LogSummary; range: string }): ReactNode {
+  const { total, byDecision } = summary;
+  if (total === 0)
+    return (
+      <Empty icon={ChartColumn} title="No calls in this period">
+        Choose a longer one.
+      </Empty>
+    );
+  const shown = (Object.keys(OUTCOMES) as LoggedDecision[]).filter(
+    (name) => byDecision[name] > 0 || (name !== 'UNAVAILABLE' && name !== 'NONE'),
+  );
+  return (
+    <>
+      <div className="figures">
+        {shown.map((decision) => (
+          <Link key={decision} className={`figure ${OUTCOMES[decision].tone}`} to={pathTo('/log', { decision, range })}>
+            <span className="keyed">{OUTCOMES[decision].label}</span>
+            <strong>{count(byDecision[decision])}</strong>
+            <small>{share(byDecision[decision], total)}</small>
+          </Link>
+        ))}
+      </div>
+      <Suspense fallback={<div className="chart" role="progressbar" aria-label="Loading the chart" />}>
+        <DecisionsChart summary={summary} />
+      </Suspense>
+    </>
+  );
+}

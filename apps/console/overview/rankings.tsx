@@ -1,0 +1,105 @@
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { CircleCheck, ShieldCheck } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'react-router';
+import type { ImpactCounts, ImpactRanking, Ranked } from '#client';
+import { api } from '../data/session';
+import { rangeOf } from '../data/time-range';
+import { pathTo, policyPath } from '../data/url';
+import { IMPACT_KINDS, gapsOf } from '../rollout/impact';
+import { count } from '../ui/format';
+import { Badge, Meter } from '../ui/labels';
+import { Card } from '../ui/page';
+import { Empty, Loaded } from '../ui/states';
+import { Table, type Column } from '../ui/table';
+
+const LIMIT = 7;
+const amount = (value: number): ReactNode => (value ? count(value) : <span className="muted">0</span>);
+
+const IMPACT_COLUMNS: Column<ImpactRanking['items'][number]>[] = [
+  { title: 'Policy', cell: (row) => <PolicyName id={row.policyId} partial={gapsOf(row) > 0} /> },
+  ...(Object.keys(IMPACT_KINDS) as (keyof ImpactCounts)[]).map((kind): Column<ImpactCounts> => ({
+    title: IMPACT_KINDS[kind].label,
+    kind: 'number',
+    cell: (row) => amount(row[kind]),
+  })),
+];
+
+function PolicyName({ id, partial }: { id: string; partial: boolean }): ReactNode {
+  const name = useQuery({ queryKey: ['policy', id], queryFn: () => api().getPolicy(id) }).data?.name;
+  return (
+    <span className="named">
+      <Link className="opens" to={policyPath(id)}>
+        {id}
+      </Link>
+      <span className="muted">{name !== id && name}</span>
+      {partial && <Badge tone="warn">Newer than some calls: replay it</Badge>}
+    </span>
+  );
+}
+
+export function Rankings({ range }: { range: string }): ReactNode {
+  const impact = useQuery({
+    queryKey: ['impact ranking', range],
+    queryFn: () => api().getImpactRanking({ ...rangeOf(range), limit: LIMIT }),
+    placeholderData: keepPreviousData,
+  });
+  const ranking = useQuery({
+    queryKey: ['log', 'ranking', range],
+    queryFn: () => api().getRanking({ ...rangeOf(range), limit: 5 }),
+    placeholderData: keepPreviousData,
+  });
+  return (
+    <>
+      <Card title="Shadow policies by impact" lead="Calls that would change if the policy were fully enforced." flush>
+        <Loaded query={impact}>
+          {({ items }) => (
+            <Table
+              label="Shadow policies"
+              columns={IMPACT_COLUMNS}
+              rows={items}
+              empty={<Empty icon={ShieldCheck} title="No policy is waiting in shadow" />}
+            />
+          )}
+        </Loaded>
+      </Card>
+      <div className="columns">
+        {(['agent', 'tool'] as const).map((subject) => (
+          <Card key={subject} title={`Most refused ${subject}s`} flush>
+            <Loaded query={ranking}>
+              {(data) => <Refused subject={subject} range={range} rows={data[`${subject}s`]} />}
+            </Loaded>
+          </Card>
+        ))}
+      </div>
+    </>
+  );
+}
+
+function Refused({ subject, range, rows }: { subject: 'agent' | 'tool'; range: string; rows: Ranked[] }): ReactNode {
+  const refused = rows.filter((row) => row.refused + row.wouldRefuse > 0);
+  const columns: Column<Ranked>[] = [
+    {
+      title: subject === 'agent' ? 'Agent' : 'Tool',
+      cell: (row) => (
+        <div className="ranked">
+          <Link className="opens" to={pathTo('/log', { [subject]: row.id, range })}>
+            {row.id}
+          </Link>
+          <Meter value={row.refused} max={Math.max(...refused.map((each) => each.refused))} tone="bad" />
+        </div>
+      ),
+    },
+    { title: 'Refused', kind: 'number', cell: (row) => amount(row.refused) },
+    { title: 'Would refuse', kind: 'number', cell: (row) => amount(row.wouldRefuse) },
+    { title: 'Calls', kind: 'number', cell: (row) => amount(row.total) },
+  ];
+  return (
+    <Table
+      label={`Refused ${subject}s`}
+      columns={columns}
+      rows={refused}
+      empty={<Empty icon={CircleCheck} title="None refused in this period" />}
+    />
+  );
+}

@@ -1,0 +1,71 @@
+import { applyPatch, structuredPatch } from 'diff';
+import type { Policy, PolicyFields, PolicyInput } from '#client';
+import { createStore } from '../data/store';
+
+/** What the editor holds. The priority is text, as typed. */
+export interface Edits {
+  id: string;
+  name: string;
+  description: string;
+  priority: string;
+  cedar: string;
+}
+
+export interface Draft {
+  /** The stored policy that the edits started from. Absent for a new policy. */
+  base?: Policy;
+  edits: Edits;
+}
+
+export const EDITABLE = ['name', 'description', 'priority', 'cedar'] as const;
+
+/** Unsaved edits, kept while moving between screens and through a reload. */
+export const drafts = createStore<Draft[]>([], 'mcp-pdp.drafts');
+
+export function editsOf({ id, name, description, priority, cedar }: Policy): Edits {
+  return { id, name, description, priority: String(priority), cedar };
+}
+
+export function changedFields(from: Edits, to: Edits): (typeof EDITABLE)[number][] {
+  return EDITABLE.filter((field) => from[field] !== to[field]);
+}
+
+/** `undefined` names the new policy. */
+export function useDraft(id: string | undefined): Draft | undefined {
+  return drafts.use().find(({ base }) => base?.id === id);
+}
+
+export function dropDraft(id: string | undefined): void {
+  drafts.set(drafts.get().filter(({ base }) => base?.id !== id));
+}
+
+export function keepDraft(draft: Draft): void {
+  const { base, edits } = draft;
+  const others = drafts.get().filter((each) => each.base?.id !== base?.id);
+  drafts.set(base && changedFields(editsOf(base), edits).length === 0 ? others : [...others, draft]);
+}
+
+export function fieldsOf({ name, description, priority, cedar }: Edits): Partial<PolicyFields> {
+  return { name: name.trim() || undefined, description, cedar, priority: Number(priority) };
+}
+
+/** The draft as a replay or simulation takes it: governing everyone, so that its effect shows. */
+export function trialOf({ id, cedar }: Pick<Edits, 'id' | 'cedar'>): PolicyInput {
+  return { id: id.trim() || 'new-policy', cedar, status: 'ACTIVE', enforcementMode: 'FULL' };
+}
+
+/** Both sides' changes to a text, or undefined if they touch the same or neighbouring lines. */
+export function mergeText(base: string, mine: string, theirs: string): string | undefined {
+  if (theirs === base || theirs === mine) return mine;
+  const patch = structuredPatch('', '', base, mine, '', '', { context: 1, maxEditLength: 1000 });
+  const merged = patch && applyPatch(theirs, patch);
+  return merged === false ? undefined : merged;
+}
+
+/** Moves edits onto a newer stored policy. A field that wasn't edited takes its new value. */
+export function rebase(base: Policy, edits: Edits, latest: Policy): Draft {
+  const moved = editsOf(latest);
+  for (const field of changedFields(editsOf(base), edits)) moved[field] = edits[field];
+  moved.cedar = mergeText(base.cedar, edits.cedar, latest.cedar) ?? edits.cedar;
+  return { base: latest, edits: moved };
+}

@@ -1,0 +1,104 @@
+import { Plus, SearchX } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'react-router';
+import { ENFORCEMENT_MODES, POLICY_STATUSES, type EnforcementMode, type Policy, type PolicyStatus } from '#client';
+import { usePages } from '../data/queries';
+import { api, can } from '../data/session';
+import { policyPath, useUrlState } from '../data/url';
+import { Filter, Select } from '../ui/fields';
+import { optionsOf } from '../ui/format';
+import { Badge, Effect, ModeBadge, When } from '../ui/labels';
+import { Page } from '../ui/page';
+import { Empty } from '../ui/states';
+import { PagedTable, type Column } from '../ui/table';
+import { useDraft } from './drafts';
+
+const COLUMNS: Column<Policy>[] = [
+  {
+    title: 'ID',
+    cell: ({ id }) => (
+      <Link className="opens" to={policyPath(id)}>
+        {id}
+      </Link>
+    ),
+  },
+  { title: 'Name', cell: (policy) => <Name policy={policy} /> },
+  { title: 'Effect', kind: 'tight', cell: ({ effect }) => <Effect effect={effect} /> },
+  { title: 'Roll-out', kind: 'tight', cell: (policy) => <ModeBadge {...policy} /> },
+  { title: 'Priority', kind: 'number', cell: ({ priority }) => priority },
+  { title: 'Version', kind: 'number', cell: ({ version }) => version },
+  {
+    title: 'Changed',
+    cell: ({ updatedAt, updatedBy }) => (
+      <>
+        <When at={updatedAt} />
+        <small>by {updatedBy}</small>
+      </>
+    ),
+  },
+];
+
+function Name({ policy }: { policy: Policy }): ReactNode {
+  return (
+    <>
+      {policy.name} {policy.flags.length > 0 && <Badge tone="warn">Needs attention</Badge>}{' '}
+      {useDraft(policy.id) && <Badge tone="info">Unsaved edits</Badge>}
+    </>
+  );
+}
+
+export function Policies(): ReactNode {
+  const [{ q, status, mode }, update] = useUrlState();
+  const filter = { q, status: status as PolicyStatus, enforcementMode: mode as EnforcementMode };
+  const pages = usePages(['policies', filter], (page) => api().listPolicies({ ...filter, ...page }));
+  const started = useDraft(undefined);
+  const actions = can('author') && (
+    <Link className="button primary" to="/new-policy">
+      <Plus /> {started ? 'Continue new policy' : 'New policy'}
+    </Link>
+  );
+  const empty =
+    q || status || mode ? (
+      <Empty icon={SearchX} title="No policy matches">
+        Try another search, or widen the filters.
+      </Empty>
+    ) : (
+      <Empty icon={SearchX} title="No policies">
+        Until one permits it, an agent acting alone can call no tool.
+      </Empty>
+    );
+  return (
+    <Page
+      title="Policies"
+      lead="The Cedar rules that decide each call, and how far each is rolled out."
+      actions={actions}
+    >
+      <div className="card flush">
+        <div className="toolbar" role="search">
+          <Filter
+            bare
+            label="Search policies"
+            placeholder="Search by ID or name"
+            value={q ?? ''}
+            onChange={(q) => update({ q })}
+          />
+          <Select
+            bare
+            label="Status"
+            options={{ '': 'Any status', ...optionsOf(POLICY_STATUSES) }}
+            value={status ?? ''}
+            onChange={(status) => update({ status })}
+          />
+          <Select
+            bare
+            label="Mode"
+            options={{ '': 'Any mode', ...optionsOf(ENFORCEMENT_MODES) }}
+            value={mode ?? ''}
+            onChange={(mode) => update({ mode })}
+          />
+        </div>
+        <PagedTable label="Policies" pages={pages} columns={COLUMNS} empty={empty} />
+      </div>
+    </Page>
+  );
+}

@@ -1,0 +1,100 @@
+import { useQuery } from '@tanstack/react-query';
+import { CircleAlert, CircleCheck, TriangleAlert } from 'lucide-react';
+import { Suspense, lazy, type ReactNode } from 'react';
+import type { Validation } from '#client';
+import { api, can } from '../data/session';
+import { useSettled } from '../data/settled';
+import { Input, type Binding } from '../ui/fields';
+import { Card } from '../ui/page';
+import { Failure, describeDiagnostic } from '../ui/states';
+import type { Edits } from './drafts';
+
+const CedarEditor = lazy(() => import('../editor/cedar-editor'));
+
+interface FormProps {
+  edits: Edits;
+  isNew?: boolean;
+  onChange: (edits: Edits) => void;
+  onSubmit: () => void;
+  actions: ReactNode;
+  error: Error | null;
+}
+
+export function PolicyForm({ edits, isNew, onChange, onSubmit, actions, error }: FormProps): ReactNode {
+  const readOnly = !can('author');
+  const cedar = useSettled(edits.cedar, 250);
+  const check = useQuery({
+    queryKey: ['validation', cedar],
+    queryFn: ({ signal }) => api().validatePolicy(cedar, { signal }),
+    enabled: !readOnly,
+    gcTime: 0,
+  });
+  const validation = cedar === edits.cedar ? check.data : undefined;
+  const bind = (field: keyof Edits): Binding & { readOnly: boolean } => ({
+    value: edits[field],
+    onChange: (value) => onChange({ ...edits, [field]: value }),
+    readOnly,
+  });
+  return (
+    <form
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSubmit();
+      }}
+    >
+      <Card
+        title="Rule"
+        lead={!readOnly && 'One Cedar statement. Ctrl+Space completes.'}
+        actions={!readOnly && actions}
+      >
+        <Failure error={error} />
+        <div className="section">
+          <Suspense fallback={<div className="editor" role="progressbar" aria-label="Loading the editor" />}>
+            <CedarEditor {...bind('cedar')} validation={validation} />
+          </Suspense>
+          <Failure error={check.error} retry={check.refetch} />
+          {!readOnly && !check.error && <Findings validation={validation} />}
+        </div>
+        <div className="fields">
+          {isNew && <Input label="Policy ID" required placeholder="no-audit-at-night" {...bind('id')} />}
+          <Input label="Name" {...bind('name')} />
+          <Input
+            label="Priority"
+            hint="Orders policies and obligations, lowest first."
+            type="number"
+            required
+            {...bind('priority')}
+          />
+        </div>
+        <Input label="Description" {...bind('description')} />
+      </Card>
+    </form>
+  );
+}
+
+function Findings({ validation }: { validation: Validation | undefined }): ReactNode {
+  return (
+    <div className="findings" role="status" aria-label="Validation">
+      {!validation && (
+        <p className="muted" aria-hidden>
+          Checking…
+        </p>
+      )}
+      {validation?.valid && (
+        <p className="good toned">
+          <CircleCheck /> Valid against the schema
+        </p>
+      )}
+      {validation?.errors.map((finding, index) => (
+        <p key={index} className="bad toned">
+          <CircleAlert /> {describeDiagnostic(finding)}
+        </p>
+      ))}
+      {validation?.warnings.map((finding, index) => (
+        <p key={index} className="warn toned">
+          <TriangleAlert /> {describeDiagnostic(finding)}
+        </p>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,183 @@
+import { useQuery } from '@tanstack/react-query';
+import { Copy, FlaskConical, History, ScrollText, SearchX } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Link, useNavigate, useParams } from 'react-router';
+import type { Policy } from '#client';
+import { api, can, hasCode } from '../data/session';
+import { pathTo } from '../data/url';
+import { ImpactCard } from '../rollout/impact';
+import { ReplayCard, ReplayPanel } from '../rollout/replay';
+import { RolloutCard } from '../rollout/rollout-card';
+import { Diff } from '../ui/code';
+import { Confirm } from '../ui/dialog';
+import { Badge, Effect, ModeBadge, When } from '../ui/labels';
+import { Page } from '../ui/page';
+import { Empty, Failure, Loaded, Notice, describeDiagnostic } from '../ui/states';
+import { Conflict } from './conflict';
+import { changedFields, drafts, dropDraft, editsOf, fieldsOf, keepDraft, trialOf, useDraft } from './drafts';
+import { PolicyForm } from './policy-form';
+import { governs, usePolicyWrite } from './policy-write';
+import { Versions } from './versions';
+
+export function PolicyPage(): ReactNode {
+  const id = useParams().id!;
+  const query = useQuery({ queryKey: ['policy', id], queryFn: () => api().getPolicy(id), refetchInterval: 15_000 });
+  if (hasCode(query.error, 'NOT_FOUND')) return <Missing id={id} />;
+  if (!query.data)
+    return (
+      <Page title={id}>
+        <Loaded query={query} rows={8}>
+          {() => null}
+        </Loaded>
+      </Page>
+    );
+  const policy = query.data;
+  const lead = (
+    <span className="row">
+      <ModeBadge {...policy} /> <Effect effect={policy.effect} />
+      <span>
+        {id} · version {policy.version} · changed <When at={policy.updatedAt} /> by {policy.updatedBy}
+      </span>
+    </span>
+  );
+  const actions = (
+    <>
+      <Link className="button" to={pathTo('/log', { policyId: id })}>
+        <ScrollText /> Its calls
+      </Link>
+      <Link className="button" to={pathTo('/changes', { kind: 'policy', subject: id })}>
+        <History /> Its changes
+      </Link>
+      {can('author') && (
+        <Link className="button" to="/simulator">
+          <FlaskConical /> Simulate
+        </Link>
+      )}
+    </>
+  );
+  return (
+    <Page title={policy.name || id} lead={lead} actions={actions}>
+      <Failure error={query.error} retry={query.refetch} />
+      {policy.flags.length > 0 && (
+        <Notice tone="warn">
+          <strong>This policy no longer fits the catalogs. It is still evaluated.</strong>
+          {policy.flags.map((flag, index) => (
+            <p key={index}>{describeDiagnostic(flag)}</p>
+          ))}
+        </Notice>
+      )}
+      <div className="with-aside">
+        <div className="stack">
+          <Editing policy={policy} />
+          <ImpactCard policyId={id} />
+        </div>
+        <div className="stack">
+          <RolloutCard policy={policy} />
+          <Versions id={id} policy={policy} />
+        </div>
+      </div>
+    </Page>
+  );
+}
+
+function Editing({ policy }: { policy: Policy }): ReactNode {
+  const draft = useDraft(policy.id);
+  const base = draft?.base ?? policy;
+  const edits = draft?.edits ?? editsOf(policy);
+  const [confirming, setConfirming] = useState(false);
+  const save = usePolicyWrite(
+    base,
+    async (options) => {
+      const saved = await api()
+        .updatePolicy(policy.id, fieldsOf(edits), options)
+        .finally(() => setConfirming(false));
+      // Whatever was typed while the request was under way stays as a draft.
+      const typed = drafts.get().find((each) => each.base?.id === policy.id)?.edits ?? edits;
+      if (changedFields(edits, typed).length > 0) keepDraft({ base: saved, edits: typed });
+      else dropDraft(policy.id);
+      return saved;
+    },
+    ({ id, version }) => `${id} saved as version ${version}`,
+  );
+  const submit = (): void => {
+    if (!draft || save.isPending) return;
+    if (governs(base) && edits.cedar !== base.cedar) setConfirming(true);
+    else save.mutate();
+  };
+  const discard = (): void => {
+    dropDraft(policy.id);
+    save.reset();
+  };
+  const actions = (
+    <>
+      {draft && <Badge tone="info">Unsaved edits</Badge>}
+      <button type="button" aria-disabled={!draft} onClick={discard}>
+        Discard
+      </button>
+      <button className="primary" aria-disabled={!draft || save.isPending}>
+        Save
+      </button>
+    </>
+  );
+  return (
+    <>
+      {base.revision < policy.revision && <Conflict base={base} edits={edits} latest={policy} onSettled={save.reset} />}
+      <PolicyForm
+        edits={edits}
+        onChange={(changed) => keepDraft({ base, edits: changed })}
+        onSubmit={submit}
+        actions={actions}
+        error={save.error}
+      />
+      {can('author') && <ReplayCard policy={trialOf(edits)} />}
+      {confirming && (
+        <Confirm
+          title={`Change ${policy.id} while it is enforced?`}
+          shape="wide"
+          verb="Save and enforce"
+          write={save}
+          onConfirm={save.mutate}
+          onClose={() => setConfirming(false)}
+        >
+          <p>The new text decides the next call.</p>
+          <Diff before={base.cedar} after={edits.cedar} />
+          <ReplayPanel policy={trialOf(edits)} />
+        </Confirm>
+      )}
+    </>
+  );
+}
+
+function Missing({ id }: { id: string }): ReactNode {
+  const navigate = useNavigate();
+  const draft = useDraft(id);
+  const started = useDraft(undefined);
+  const recover = (): void => {
+    keepDraft({ edits: draft!.edits });
+    dropDraft(id);
+    void navigate('/new-policy');
+  };
+  return (
+    <Page title={id}>
+      <div className="card">
+        <Empty icon={SearchX} title="There is no policy with this ID">
+          If it was deleted, its versions are below. <Link to="/policies">See all policies</Link>
+        </Empty>
+      </div>
+      {draft && (
+        <Notice
+          tone="warn"
+          action={
+            <button disabled={started !== undefined} onClick={recover}>
+              <Copy /> Continue as a new policy
+            </button>
+          }
+        >
+          It was deleted while you were editing it. Your edits are kept.
+          {started && ' First create or discard the new policy that you started.'}
+        </Notice>
+      )}
+      <Versions id={id} />
+    </Page>
+  );
+}

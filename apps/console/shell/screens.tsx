@@ -1,0 +1,44 @@
+import {
+  Bot,
+  FlaskConical,
+  History,
+  KeyRound,
+  LayoutDashboard,
+  Library,
+  ScrollText,
+  ShieldCheck,
+  type LucideIcon,
+} from 'lucide-react';
+import type { ReactNode } from 'react';
+import type { Permission } from '#client';
+import { Agents } from '../agents/agents';
+import { Catalogs } from '../catalogs/catalogs';
+import { Changes } from '../changes/changes';
+import { Keys } from '../keys/keys';
+import { DecisionLog } from '../log/decision-log';
+import { Overview } from '../overview/overview';
+import { NewPolicy } from '../policies/new-policy';
+import { Policies } from '../policies/policies';
+import { PolicyPage } from '../policies/policy-page';
+import { Simulator } from '../simulator/simulator';
+
+interface Screen {
+  path: string;
+  view: () => ReactNode;
+  needs: Permission;
+  menu?: { label: string; icon: LucideIcon };
+}
+
+/** The service answers the same paths: see apps/pdp/console. */
+export const SCREENS: Screen[] = [
+  { path: '/', view: Overview, needs: 'read', menu: { label: 'Overview', icon: LayoutDashboard } },
+  { path: '/policies', view: Policies, needs: 'read', menu: { label: 'Policies', icon: ShieldCheck } },
+  { path: '/policies/:id', view: PolicyPage, needs: 'read' },
+  { path: '/new-policy', view: NewPolicy, needs: 'author' },
+  { path: '/log', view: DecisionLog, needs: 'read', menu: { label: 'Decision log', icon: ScrollText } },
+  { path: '/simulator', view: Simulator, needs: 'author', menu: { label: 'Simulator', icon: FlaskConical } },
+  { path: '/agents', view: Agents, needs: 'read', menu: { label: 'Agents', icon: Bot } },
+  { path: '/catalogs', view: Catalogs, needs: 'read', menu: { label: 'Catalogs', icon: Library } },
+  { path: '/keys', view: Keys, needs: 'read', menu: { label: 'Keys', icon: KeyRound } },
+  { path: '/changes', view: Changes, needs: 'read', menu: { label: 'Changes', icon: History } },
+];

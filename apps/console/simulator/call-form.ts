@@ -1,0 +1,100 @@
+import { TYPES, type JsonObject, type LogEntry, type McpContext, type SimulationRequest } from '#client';
+import type { Tool } from '../data/queries';
+import { inputOfInstant, instantOfInput } from '../data/time-range';
+
+/** A call as typed into the simulator. */
+export interface CallForm {
+  principalType: string;
+  principalId: string;
+  actionType: string;
+  action: string;
+  arguments: string;
+  at: string;
+  resourceType: string;
+  resourceId: string;
+  mcp: string;
+  context: string;
+}
+
+export const BLANK_CALL: CallForm = {
+  principalType: TYPES.agent,
+  principalId: '',
+  actionType: 'MCP_TOOL',
+  action: '',
+  arguments: '',
+  at: '',
+  resourceType: '',
+  resourceId: '',
+  mcp: '',
+  context: '',
+};
+
+export function jsonText(value: object): string {
+  return Object.keys(value).length > 0 ? JSON.stringify(value, null, 2) : '';
+}
+
+export function parseObject(label: string, text: string): JsonObject | undefined {
+  if (!text.trim()) return undefined;
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (cause) {
+    throw new Error(`${label}: this is not valid JSON. ${(cause as Error).message}`, { cause });
+  }
+  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value as JsonObject;
+  throw new Error(`${label}: write a JSON object, such as {"name": "value"}.`);
+}
+
+export function requestOf(form: CallForm): SimulationRequest {
+  if (form.resourceId && !form.resourceType) throw new Error('A resource ID needs a resource type.');
+  return {
+    principal: { type: form.principalType, id: form.principalId },
+    actionType: form.actionType,
+    action: form.action,
+    arguments: parseObject('Arguments', form.arguments),
+    resource: form.resourceId ? { type: form.resourceType, id: form.resourceId } : undefined,
+    mcp: parseObject('MCP context', form.mcp) as Partial<McpContext> | undefined,
+    context: parseObject('Other context', form.context),
+    at: instantOfInput(form.at),
+  };
+}
+
+export function propertiesOf(tool: Tool | undefined): Record<string, JsonObject | undefined> {
+  return (tool?.inputSchema?.properties ?? {}) as Record<string, JsonObject>;
+}
+
+/** The log has no argument values, but it has the targets made from them: this puts those back into arguments. */
+function targetArguments({ targets = [], mcp }: LogEntry, tool: Tool | undefined): JsonObject {
+  const filled = new Map<string, string | string[]>();
+  for (const rule of tool?.targets ?? []) {
+    const values = targets.filter(({ kind }) => kind === rule.kind).map(({ value }) => value);
+    const sent = rule.arguments.filter((name) => mcp.argKeys.includes(name));
+    const names = sent.length > 0 ? sent : rule.arguments.slice(0, 1);
+    for (const [index, name] of names.entries()) {
+      const taken = values.splice(0, index === names.length - 1 ? Infinity : 1);
+      if (taken.length === 0) break;
+      filled.set(name, taken.length > 1 || propertiesOf(tool)[name]?.type === 'array' ? taken : taken[0]!);
+    }
+  }
+  return Object.fromEntries(filled);
+}
+
+export function formOf(entry: LogEntry, tools: Tool[]): CallForm {
+  const tool = entry.actionType === 'MCP_TOOL' ? tools.find(({ actionId }) => actionId === entry.action) : undefined;
+  const resource =
+    entry.resource?.type === TYPES.target || entry.resource?.type === TYPES.tool ? undefined : entry.resource;
+  const carried = new Set<keyof McpContext>([...entry.mcpSent, 'argKeys', 'argumentDigest', 'targetKind']);
+  const sent = [...carried].filter((field) => entry.mcpSent.includes(field) || String(entry.mcp[field]) !== '');
+  return {
+    ...BLANK_CALL,
+    principalType: entry.principal.type,
+    principalId: entry.principal.id,
+    actionType: entry.actionType,
+    action: entry.action,
+    arguments: jsonText(targetArguments(entry, tool)),
+    at: inputOfInstant(entry.timestamp),
+    resourceType: resource?.type ?? '',
+    resourceId: resource?.id ?? '',
+    mcp: jsonText(Object.fromEntries(sent.map((field) => [field, entry.mcp[field]]))),
+  };
+}

@@ -1,0 +1,148 @@
+import { useMutation, useQuery } from '@tanstack/react-query';
+import { FlaskConical, Play } from 'lucide-react';
+import { useEffect, useState, type ReactNode } from 'react';
+import { TYPES } from '#client';
+import { useTools } from '../data/queries';
+import { api } from '../data/session';
+import { useUrlState } from '../data/url';
+import { drafts, trialOf } from '../policies/drafts';
+import { Input, Select, TextArea, useForm } from '../ui/fields';
+import { Card, Page } from '../ui/page';
+import { EntityInput, PRINCIPAL_KINDS, ToolInput } from '../ui/pickers';
+import { Empty, Failure, Loaded, Loading, Notice } from '../ui/states';
+import { Arguments } from './arguments';
+import { BLANK_CALL, formOf, requestOf, type CallForm } from './call-form';
+import { Trace } from './trace';
+
+export function Simulator(): ReactNode {
+  const [{ call, agent = '' }] = useUrlState();
+  return (
+    <Page title="Simulator" lead="Ask what a call would get, and why. Nothing is run or logged.">
+      {call ? <FromLog key={call} id={call} /> : <Workbench initial={{ ...BLANK_CALL, principalId: agent }} />}
+    </Page>
+  );
+}
+
+function FromLog({ id }: { id: string }): ReactNode {
+  const entry = useQuery({ queryKey: ['log', 'entry', id], queryFn: () => api().getDecision(id) });
+  const tools = useTools();
+  return (
+    <>
+      <Notice>
+        This is a logged call, decided again with today’s policies and directory. The log keeps its resource and
+        targets, but no other argument values, and no context or entities sent with it: add any that matter.
+      </Notice>
+      <Loaded query={entry}>
+        {(logged) => <Loaded query={tools}>{(all) => <Workbench initial={formOf(logged, all)} atOnce />}</Loaded>}
+      </Loaded>
+    </>
+  );
+}
+
+function Workbench({ initial, atOnce }: { initial: CallForm; atOnce?: boolean }): ReactNode {
+  const [form, bind] = useForm(initial);
+  const [withDrafts, setWithDrafts] = useState(true);
+  const unsaved = drafts.use().map(({ edits }) => trialOf(edits));
+  const tool = useTools().data?.find(({ actionId }) => actionId === form.action);
+  const simulation = useMutation({
+    mutationFn: async (call: CallForm) =>
+      api().simulate({ ...requestOf(call), policies: withDrafts && unsaved.length > 0 ? unsaved : undefined }),
+  });
+  useEffect(() => {
+    if (atOnce) simulation.mutate(form);
+  }, []);
+  const isTool = form.actionType === 'MCP_TOOL';
+  return (
+    <div className="aside-first">
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          simulation.mutate(form);
+        }}
+      >
+        <Card
+          title="Call"
+          actions={
+            <button className="primary">
+              <Play /> Simulate
+            </button>
+          }
+        >
+          <div className="fields">
+            <Select label="Kind" options={PRINCIPAL_KINDS} {...bind('principalType')} />
+            <EntityInput
+              label="Principal"
+              required
+              placeholder="Search by ID or name"
+              entityType={form.principalType}
+              {...bind('principalId')}
+            />
+          </div>
+          {isTool ? (
+            <ToolInput label="Tool" required placeholder="Search the catalogs" hint={tool?.group} {...bind('action')} />
+          ) : (
+            <Input label="Action" required {...bind('action')} />
+          )}
+          <Arguments tool={isTool ? tool : undefined} {...bind('arguments')} />
+          <Input label="Time (UTC)" hint="Empty means now." type="datetime-local" step={1} {...bind('at')} />
+          {unsaved.length > 0 && (
+            <label className="check">
+              <input type="checkbox" checked={withDrafts} onChange={(event) => setWithDrafts(event.target.checked)} />
+              Enforce my unsaved edits to {unsaved.map(({ id }) => id).join(', ')}
+            </label>
+          )}
+          <details open={Boolean(initial.mcp || initial.resourceId)}>
+            <summary>Resource, context and other types</summary>
+            <div className="stack">
+              <Input
+                label="Resource type"
+                suggestions={[TYPES.human, TYPES.organization, TYPES.role, TYPES.group, TYPES.resource]}
+                {...bind('resourceType')}
+              />
+              <EntityInput
+                label="Resource ID"
+                hint="When set, it replaces the resource that the arguments name."
+                entityType={form.resourceType}
+                {...bind('resourceId')}
+              />
+              <TextArea
+                label="MCP context"
+                hint="Fields left out are derived, as in a live call."
+                className="mono"
+                rows={initial.mcp ? 8 : 3}
+                placeholder='{ "clientId": "…" }'
+                {...bind('mcp')}
+              />
+              <TextArea label="Other context" className="mono" rows={2} placeholder="{ }" {...bind('context')} />
+              <div className="fields">
+                <Input label="Principal type" required {...bind('principalType')} />
+                <Input
+                  label="Action type"
+                  required
+                  suggestions={['MCP_TOOL', 'USER_MANAGEMENT', 'Action']}
+                  {...bind('actionType')}
+                />
+              </div>
+            </div>
+          </details>
+        </Card>
+      </form>
+      <Card title="Result">
+        {simulation.isIdle && (
+          <Empty icon={FlaskConical} title="Pick a principal and a tool">
+            You get the decision, and for each policy the condition that settled it.
+          </Empty>
+        )}
+        {simulation.isPending && <Loading rows={6} />}
+        <Failure error={simulation.error} />
+        <p className="unseen" role="status">
+          {simulation.data && `The call is ${simulation.data.allowed ? 'allowed' : 'refused'}.`}
+        </p>
+        {simulation.data && simulation.variables !== form && (
+          <Notice tone="warn">The call has changed since this result. Simulate again.</Notice>
+        )}
+        {simulation.data && <Trace answer={simulation.data} />}
+      </Card>
+    </div>
+  );
+}

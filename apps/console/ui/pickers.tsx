@@ -1,0 +1,49 @@
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { useState, type ReactNode } from 'react';
+import { TYPES } from '#client';
+import { useTools } from '../data/queries';
+import { api } from '../data/session';
+import { useSettled } from '../data/settled';
+import { Input, type InputProps } from './fields';
+
+const LIMIT = 20;
+
+export const PRINCIPAL_KINDS = { [TYPES.agent]: 'Agent', [TYPES.human]: 'Person' };
+
+/** An input that searches the service for suggestions, only while it has the focus. */
+function SearchingInput(props: InputProps & { source: string; search: (q?: string) => Promise<string[]> }): ReactNode {
+  const { source, search, ...input } = props;
+  const [focused, setFocused] = useState(false);
+  const q = useSettled(input.value, 150);
+  const { data = [] } = useQuery({
+    queryKey: ['suggestions', source, q],
+    queryFn: () => search(q.trim() || undefined),
+    enabled: focused,
+    placeholderData: keepPreviousData,
+  });
+  return <Input {...input} suggestions={data} onFocus={() => setFocused(true)} onBlur={() => setFocused(false)} />;
+}
+
+export async function searchEntityIds(type: string, q: string | undefined): Promise<string[]> {
+  return (await api().listEntities({ type, q, limit: LIMIT })).items.map(({ uid }) => uid.id);
+}
+
+export function EntityInput({ entityType, ...input }: InputProps & { entityType: string }): ReactNode {
+  return <SearchingInput {...input} source={`entity ${entityType}`} search={(q) => searchEntityIds(entityType, q)} />;
+}
+
+export function AgentInput(input: InputProps): ReactNode {
+  return <EntityInput {...input} entityType={TYPES.agent} />;
+}
+
+export function PolicyInput(input: InputProps): ReactNode {
+  const search = async (q?: string): Promise<string[]> =>
+    (await api().listPolicies({ q, limit: LIMIT })).items.map(({ id }) => id);
+  return <SearchingInput {...input} source="policy" search={search} />;
+}
+
+export function ToolInput(input: InputProps): ReactNode {
+  const ids = useTools().data?.map(({ actionId }) => actionId) ?? [];
+  const typed = input.value.toLowerCase();
+  return <Input {...input} suggestions={ids.filter((id) => id.toLowerCase().includes(typed)).slice(0, 100)} />;
+}

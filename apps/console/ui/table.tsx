@@ -1,0 +1,75 @@
+import type { MouseEvent, ReactNode } from 'react';
+import type { Pages } from '../data/queries';
+import { count } from './format';
+import { Loaded } from './states';
+
+export interface Column<Row> {
+  title: string;
+  cell: (row: Row) => ReactNode;
+  /** `number` aligns right, `tight` never wraps, `actions` has no visible title. */
+  kind?: 'number' | 'tight' | 'actions';
+}
+
+interface TableProps<Row> {
+  label: string;
+  columns: Column<Row>[];
+  empty?: ReactNode;
+}
+
+/** A click anywhere in a row is a click on its `.opens` link or button, which is what the keyboard reaches. */
+function openRow({ target, currentTarget }: MouseEvent<HTMLElement>): void {
+  if ((target as Element).closest('a, button, dialog') || !getSelection()?.isCollapsed) return;
+  const opener = currentTarget.querySelector<HTMLElement>('.opens');
+  opener?.focus();
+  opener?.click();
+}
+
+export function Table<Row>({ label, columns, rows, empty }: TableProps<Row> & { rows: readonly Row[] }): ReactNode {
+  if (rows.length === 0) return empty;
+  return (
+    <div className="table" tabIndex={0} role="group" aria-label={label}>
+      <table aria-label={label}>
+        <thead>
+          <tr>
+            {columns.map(({ title, kind }) => (
+              <th key={title} scope="col" className={kind}>
+                {kind === 'actions' ? <span className="unseen">{title}</span> : title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row, index) => (
+            <tr key={index} onClick={openRow}>
+              {columns.map(({ title, kind, cell }) => (
+                <td key={title} className={kind}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+export function PagedTable<Row>({ pages, ...table }: TableProps<Row> & { pages: Pages<Row> }): ReactNode {
+  return (
+    <Loaded query={pages} rows={7}>
+      {(rows) => (
+        <>
+          <Table {...table} rows={rows} />
+          {pages.hasNextPage && (
+            <div className="table-footer">
+              <span className="muted">Showing the first {count(rows.length)}</span>
+              <button type="button" onClick={() => void pages.fetchNextPage({ cancelRefetch: false })}>
+                {pages.isFetchingNextPage ? 'Loading…' : 'Show more'}
+              </button>
+            </div>
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
