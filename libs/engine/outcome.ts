@@ -37,6 +37,8 @@ export interface Standing {
 /** A request with everything derived from the catalog and the directory. */
 export interface ResolvedCall extends Standing {
   principal: EntityRef;
+  /** The agent that the kill switch was applied to, whatever `mcp` says. */
+  agentId?: string;
   /** `MCP_TOOL`, `USER_MANAGEMENT` or a Cedar action type. */
   actionType: string;
   action: string;
@@ -49,6 +51,6 @@ export interface ResolvedCall extends Standing {
 export interface Outcome extends Verdict {
   shadow: ShadowOutcome | undefined;
   call: ResolvedCall;
-  /** A list for each target, or one list when there are none; each is ordered by priority, then id. */
+  /** A list for `call.resource`, then one for each other target; each is ordered by priority, then id. */
   findings: Finding[][];
 }

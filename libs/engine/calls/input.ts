@@ -1,0 +1,105 @@
+import type { Json, JsonObject } from '#contracts';
+import { CONSTRUCTORS } from '../language/extensions.js';
+import { isObject, own } from '../language/json.js';
+import { Failure, RecordValue, SetValue, Uid, Unreadable, type ExtensionKind, type Value } from '../language/values.js';
+import { BOOLEAN, DECIMAL, EMPTY_RECORD, LONG, STRING, type Attributes, type ValueType } from '../vocabulary/types.js';
+
+/** Some JSON decoders, Go's among them, match names in any letter case. */
+export function foldCase(name: string): string {
+  return name.toUpperCase().toLowerCase();
+}
+
+/** The names in `data` that are not declared, by their folded form. A server may take one for a declared name. */
+export function undeclaredNames(data: JsonObject, declared: Attributes): Map<string, string> | undefined {
+  let names: Map<string, string> | undefined;
+  for (const name in data) if (!Object.hasOwn(declared, name)) (names ??= new Map()).set(foldCase(name), name);
+  return names;
+}
+
+/** The type of a value that no schema declares. */
+function apparentType(json: Json): ValueType {
+  if (typeof json === 'number') return Number.isInteger(json) ? LONG : DECIMAL;
+  return typeof json === 'string' ? STRING : typeof json === 'boolean' ? BOOLEAN : EMPTY_RECORD;
+}
+
+function readExtension(json: Json, kind: ExtensionKind): Value | undefined {
+  const text = kind === 'decimal' && typeof json === 'number' ? `${json}${Number.isInteger(json) ? '.0' : ''}` : json;
+  try {
+    return typeof text === 'string' ? CONSTRUCTORS[kind].parse(text) : undefined;
+  } catch (failure) {
+    if (failure instanceof Failure) return undefined;
+    throw failure;
+  }
+}
+
+function readSet(items: Json[], element: ValueType | undefined): Value | undefined {
+  const values = items.filter((item) => item !== null).map((item) => read(item, element));
+  return values.includes(undefined) ? undefined : new SetValue(values as Value[]);
+}
+
+/** Undefined when the value does not fit. No key has a special meaning. */
+function read(json: Json, declared: ValueType | undefined): Value | undefined {
+  if (!declared && Array.isArray(json)) return readSet(json, undefined);
+  const type = declared ?? apparentType(json);
+  switch (type.type) {
+    case 'String':
+      return typeof json === 'string' && json.isWellFormed() ? json : undefined;
+    case 'Long':
+      return Number.isSafeInteger(json) ? (json as number) : undefined;
+    case 'Boolean':
+      return typeof json === 'boolean' ? json : undefined;
+    case 'Set':
+      return Array.isArray(json) ? readSet(json, type.element) : undefined;
+    case 'Record':
+      return isObject(json) ? new InputRecord(json, type.attributes) : undefined;
+    case 'Entity':
+      return isObject(json) && json.type === type.name && typeof json.id === 'string'
+        ? new Uid(type.name, json.id)
+        : undefined;
+    case 'Extension':
+      // A tool's `number` must be a JSON number. Other extension types come from the user's schema, as text.
+      return type.name === 'decimal' && typeof json !== 'number' ? undefined : readExtension(json, type.name);
+  }
+}
+
+/** A call's arguments, each converted when a policy first reads it. */
+export class InputRecord extends RecordValue {
+  private converted: Map<string, Value | Unreadable> | undefined = undefined;
+  private undeclared: Map<string, string> | undefined | null = null;
+
+  constructor(
+    private readonly data: JsonObject,
+    private readonly declared: Attributes,
+  ) {
+    super();
+  }
+
+  override has(name: string): boolean {
+    return (own(this.data, name) ?? null) !== null || this.lookalikeOf(name) !== undefined;
+  }
+
+  get(name: string): Value | undefined {
+    if (!this.has(name)) return undefined;
+    let value = this.converted?.get(name);
+    if (value === undefined) (this.converted ??= new Map()).set(name, (value = this.convert(name)));
+    if (value instanceof Unreadable) throw value;
+    return value;
+  }
+
+  names(): string[] {
+    const names = new Set([...Object.keys(this.data), ...Object.keys(this.declared)]);
+    return [...names].filter((name) => this.has(name));
+  }
+
+  private convert(name: string): Value | Unreadable {
+    const lookalike = this.lookalikeOf(name);
+    if (lookalike !== undefined) return new Unreadable(`the argument \`${name}\` is also spelled \`${lookalike}\``);
+    const value = read(this.data[name]!, own(this.declared, name));
+    return value ?? new Unreadable(`the argument \`${name}\` does not fit its type`);
+  }
+
+  private lookalikeOf(name: string): string | undefined {
+    if (this.undeclared === null) this.undeclared = undeclaredNames(this.data, this.declared);
+    return this.undeclared && Object.hasOwn(this.declared, name) ? this.undeclared.get(foldCase(name)) : undefined;
+  }
+}

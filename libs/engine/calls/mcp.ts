@@ -1,0 +1,100 @@
+import { MCP_DEFAULTS, TYPES, type EntityRef, type McpContext } from '#contracts';
+import type { World } from '../directory/world.js';
+import type { SetValue } from '../language/values.js';
+import type { Standing } from '../outcome.js';
+import type { Snapshot } from '../snapshot.js';
+import type { Tool } from '../vocabulary/actions.js';
+
+export interface Admission {
+  agentId?: string;
+  refusal?: Standing['refusal'];
+}
+
+/** Finds the call's agent and applies the kill switch. Only stored records count, never a request's entities. */
+export function admission(
+  { directory }: Pick<Snapshot, 'directory'>,
+  principal: EntityRef,
+  mcp: { agentNhiId?: string; clientId?: string } | undefined,
+): Admission {
+  const agentId =
+    principal.type === TYPES.agent
+      ? principal.id
+      : mcp?.agentNhiId || (mcp?.clientId ? directory.agentFor(mcp.clientId) : undefined);
+  if (agentId !== undefined && directory.find({ type: TYPES.agent, id: agentId })?.stored('status') !== 'A') {
+    return { agentId, refusal: 'AGENT_REFUSED' };
+  }
+  const disabled = principal.type === TYPES.human && directory.find(principal)?.stored('disabled') === true;
+  return { agentId, refusal: disabled ? 'PERSON_REFUSED' : undefined };
+}
+
+const MAX_ORIGINS = 1000;
+const origins = new Map<string, string>();
+
+/** Parsing a URL costs as much as the rest of a decision, and clients are few. */
+function originOf(clientId: string): string {
+  if (!/^https:/i.test(clientId)) return '';
+  let origin = origins.get(clientId);
+  if (origin === undefined) {
+    if (origins.size >= MAX_ORIGINS) origins.clear();
+    origins.set(clientId, (origin = URL.canParse(clientId) ? new URL(clientId).hostname : ''));
+  }
+  return origin;
+}
+
+/** The fields that `deriveMcp` reads from the agent's and the sponsor's records. */
+export const FIELDS_FROM_ENTITIES = [
+  'clientId',
+  'clientOrigin',
+  'providerId',
+  'agentStatus',
+  'sponsorUserId',
+  'sponsorRoleIds',
+  'declaredTool',
+] as const;
+
+export type ArgumentFacts = Pick<McpContext, 'argumentDigest' | 'argKeys' | 'targetKind'>;
+
+/** `context.mcp` of a tool call: each field as it was sent, or else derived. */
+export function deriveMcp(
+  world: World,
+  principal: EntityRef,
+  agentId: string | undefined,
+  tool: Tool,
+  facts: ArgumentFacts,
+  sent: Partial<McpContext> = {},
+): McpContext {
+  const isAgent = principal.type === TYPES.agent;
+  const agent =
+    agentId === undefined ? undefined : world.find(isAgent ? principal : { type: TYPES.agent, id: agentId });
+  const clientId = sent.clientId ?? (agent?.stored('clientId') as string | undefined) ?? '';
+  const sponsorUserId = sent.sponsorUserId ?? (agent?.stored('relatedHumanUserId') as string | undefined) ?? '';
+  const sponsor = sponsorUserId === '' ? undefined : world.find({ type: TYPES.human, id: sponsorUserId });
+  const declared = agent?.stored('declaredToolIds') as SetValue | undefined;
+  return {
+    toolName: sent.toolName ?? tool.node.id,
+    toolScope: sent.toolScope ?? tool.scope,
+    readOnly: sent.readOnly ?? tool.readOnly,
+    clientId,
+    providerId: sent.providerId ?? (agent?.stored('authProviderId') as string | undefined) ?? '',
+    clientOrigin: sent.clientOrigin ?? originOf(clientId),
+    agentNhiId: sent.agentNhiId ?? agentId ?? '',
+    agentStatus: sent.agentStatus ?? (agent?.stored('status') as string | undefined) ?? '',
+    sponsorUserId,
+    sponsorRoleIds:
+      sent.sponsorRoleIds ??
+      (sponsor?.parents.length ? world.lineageOf(sponsor).idsOf(TYPES.role) : MCP_DEFAULTS.sponsorRoleIds),
+    declaredTool: sent.declaredTool ?? declared?.contains(tool.node.id) ?? false,
+    principalKind: sent.principalKind ?? (isAgent ? 'NHI' : 'HUMAN'),
+    onBehalfOf: sent.onBehalfOf ?? !isAgent,
+    argumentDigest: sent.argumentDigest ?? facts.argumentDigest,
+    argKeys: sent.argKeys ?? facts.argKeys,
+    targetKind: sent.targetKind ?? facts.targetKind,
+    resourceUrl: sent.resourceUrl ?? MCP_DEFAULTS.resourceUrl,
+    contractVersion: sent.contractVersion ?? MCP_DEFAULTS.contractVersion,
+  };
+}
+
+/** `context.mcp` of any other action: nothing is derived. */
+export function defaultMcp(sent: Partial<McpContext> = {}): McpContext {
+  return { ...MCP_DEFAULTS, ...Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== undefined)) };
+}

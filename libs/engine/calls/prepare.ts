@@ -1,0 +1,150 @@
+import {
+  checkLoggedSize,
+  checkRequestLimits,
+  PdpError,
+  TYPES,
+  type DecisionRequest,
+  type EntityRef,
+  type JsonObject,
+  type McpContext,
+  type Target,
+} from '#contracts';
+import { argumentDigest } from '../digest.js';
+import { World } from '../directory/world.js';
+import type { Environment } from '../language/compiler.js';
+import { sameUid, type RecordValue, type Uid } from '../language/values.js';
+import type { ResolvedCall } from '../outcome.js';
+import type { Snapshot } from '../snapshot.js';
+import { Action, Tool } from '../vocabulary/actions.js';
+import { PRINCIPAL_TYPES } from '../vocabulary/built-ins.js';
+import { quote } from '../vocabulary/conformance.js';
+import type { Vocabulary } from '../vocabulary/vocabulary.js';
+import { ContextRecord, McpRecord, NOTHING_SENT, sentContext } from './context.js';
+import { InputRecord } from './input.js';
+import { admission, defaultMcp, deriveMcp } from './mcp.js';
+import { namedEntity, namedTargets, targetUid, unnamedTargets } from './targets.js';
+
+const NO_ARGUMENTS: JsonObject = {};
+
+/** What policies are evaluated in, for one resource of a call. */
+export interface Scene extends Environment {
+  readonly entities: World;
+}
+
+export interface PreparedCall {
+  call: ResolvedCall;
+  /** One for each resource. */
+  scenes: Scene[];
+}
+
+function malformed(message: string): PdpError {
+  return new PdpError('MALFORMED_REQUEST', message);
+}
+
+/** An action that nothing declares is in no group, and policies can still name it. */
+export function findAction(vocabulary: Vocabulary, actionType: string, id: string): Action {
+  if (actionType === 'MCP_TOOL' || actionType === TYPES.toolAction) return vocabulary.tool(id);
+  const uid = { type: actionType === 'USER_MANAGEMENT' ? TYPES.userAction : actionType, id };
+  return vocabulary.action(uid) ?? new Action(uid);
+}
+
+/** Any other type would pass by the kill switch, and by every rule on people or agents. */
+export function checkCaller({ type }: EntityRef): void {
+  if (type === TYPES.human || type === TYPES.agent) return;
+  throw malformed(`principal.type must be ${PRINCIPAL_TYPES.join(' or ')}, not ${quote(type)}`);
+}
+
+function checkAction(vocabulary: Vocabulary, action: Action, { principal, resource }: DecisionRequest): void {
+  const { type, id } = action.node;
+  if (action instanceof Tool) {
+    checkCaller(principal);
+    // Each policy on the group would take it for one of its tools.
+    if (!action.listing && vocabulary.action(action.node)) throw malformed(`${quote(id)} is a group, not a tool`);
+    return;
+  }
+  if (type !== 'Action' && !vocabulary.actionsOf(type)) {
+    throw malformed(`actionType must be MCP_TOOL, USER_MANAGEMENT or an action type of the schema, not ${quote(type)}`);
+  }
+  if (type === TYPES.userAction && id === 'VIEW_USER') checkCaller(principal);
+  if (!resource) throw malformed('resource is required unless actionType is MCP_TOOL');
+}
+
+export function isAllowedByDefault(principal: EntityRef, action: Action): boolean {
+  return principal.type === TYPES.human && action instanceof Tool && !action.closed;
+}
+
+/** The resources that a call is decided for: its own, then each target. */
+export function resourcesOf(resource: EntityRef, targets: Target[] | undefined): EntityRef[] {
+  return targets ? [resource, ...targets.map(targetUid).filter((uid) => !sameUid(uid, resource))] : [resource];
+}
+
+export function sceneOf(
+  entities: World,
+  principal: Uid,
+  action: Action,
+  resource: Uid | undefined,
+  context: RecordValue,
+): Scene {
+  return { principal, action: action.rooted, resource, context, entities };
+}
+
+function targetsOf(tool: Tool, request: DecisionRequest): Target[] | undefined {
+  if (!tool.listing?.targets) return undefined;
+  const named = namedTargets(tool, request.arguments ?? NO_ARGUMENTS);
+  const targets = named.length > 0 || request.resource?.type === TYPES.target ? named : unnamedTargets(tool);
+  checkLoggedSize(request, targets);
+  return targets.length > 0 ? targets : undefined;
+}
+
+/** Checks a request, and derives all that policies see of it. */
+export function prepare(
+  snapshot: Snapshot,
+  request: DecisionRequest,
+  now: number,
+  world = new World(snapshot.directory, snapshot.vocabulary, now),
+): PreparedCall {
+  checkRequestLimits(request);
+  const { vocabulary } = snapshot;
+  const args = request.arguments ?? NO_ARGUMENTS;
+  const action = findAction(vocabulary, request.actionType ?? 'MCP_TOOL', request.action);
+  checkAction(vocabulary, action, request);
+  if (request.entities?.length) world.layOver(request.entities);
+  const principal = world.resolve(request.principal);
+  const { agentId, refusal } = admission(snapshot, request.principal, request.mcp);
+
+  let { resource } = request;
+  let targets: Target[] | undefined;
+  let mcp: McpContext;
+  let sent = NOTHING_SENT;
+  if (action instanceof Tool) {
+    const named = resource
+      ? { kind: action.kindOf(resource), entity: resource }
+      : namedEntity(action, args, request.principal);
+    targets = targetsOf(action, request);
+    resource = named.entity ?? (targets ? targetUid(targets[0]!) : { type: TYPES.tool, id: request.action });
+    const facts = { argumentDigest: argumentDigest(args), argKeys: Object.keys(args), targetKind: named.kind };
+    mcp = deriveMcp(world, principal, agentId, action, facts, request.mcp);
+    if (request.context) sent = sentContext(request.context, action, vocabulary);
+  } else {
+    mcp = defaultMcp(request.mcp);
+    sent = sentContext(request.context ?? {}, action, vocabulary);
+  }
+
+  const context = new ContextRecord(new McpRecord(mcp), new InputRecord(args, action.input.attributes), sent, now);
+  return {
+    call: {
+      refusal,
+      allowedByDefault: isAllowedByDefault(principal, action),
+      principal: request.principal,
+      agentId,
+      actionType: action instanceof Tool ? 'MCP_TOOL' : request.actionType!,
+      action: request.action,
+      resource: resource!,
+      targets,
+      mcp,
+    },
+    scenes: resourcesOf(resource!, targets).map((uid) =>
+      sceneOf(world, principal, action, world.resolve(uid), context),
+    ),
+  };
+}

@@ -1,0 +1,68 @@
+import type { Decision, Obligation, Reason, Verdict } from '#contracts';
+import type { Finding, Rule, Standing } from './outcome.js';
+
+interface Row {
+  /** Of several targets, the one with the lowest rank decides the call. */
+  rank: number;
+  decision: Decision;
+  allowed: boolean;
+  reason: Reason;
+}
+
+const FORBIDDEN: Row = { rank: 0, decision: 'DENY', allowed: false, reason: 'FORBIDDEN' };
+const POLICY_ERROR: Row = { rank: 1, decision: 'DENY', allowed: false, reason: 'POLICY_ERROR' };
+const NO_PERMIT: Row = { rank: 2, decision: 'DENY', allowed: false, reason: 'NO_PERMIT' };
+const NO_POLICY_DENY: Row = { rank: 3, decision: 'NO_POLICY_DENY', allowed: false, reason: 'NO_POLICY' };
+const PERMITTED: Row = { rank: 4, decision: 'ALLOW', allowed: true, reason: 'PERMITTED' };
+const NO_POLICY_ALLOW: Row = { rank: 5, decision: 'NO_POLICY_ALLOW', allowed: true, reason: 'NO_POLICY' };
+
+export function byPriority(a: Rule, b: Rule): number {
+  return a.priority - b.priority || (a.id < b.id ? -1 : a.id > b.id ? 1 : 0);
+}
+
+/** The row that a policy argues for by itself. An UNKNOWN result counts as an error, which fails closed. */
+function rowOf({ rule, result }: Finding): Row | undefined {
+  if (result === 'NOT_HELD') return undefined;
+  if (result === 'HELD') return rule.effect === 'forbid' ? FORBIDDEN : PERMITTED;
+  return rule.effect === 'forbid' || rule.obligations.some(({ mandatory }) => mandatory) ? POLICY_ERROR : undefined;
+}
+
+function rowFor(findings: Finding[], standing: Standing, governs: (finding: Finding) => boolean): Row {
+  let first: Row | undefined;
+  let permitApplies = false;
+  let forbidApplies = false;
+  for (const finding of findings) {
+    if (!governs(finding)) continue;
+    const row = rowOf(finding);
+    if (row && (!first || row.rank < first.rank)) first = row;
+    if (finding.rule.effect === 'permit') permitApplies = true;
+    else forbidApplies = true;
+  }
+  if (first) return first;
+  if (permitApplies) return NO_PERMIT;
+  if (standing.allowedByDefault) return NO_POLICY_ALLOW;
+  return forbidApplies ? NO_PERMIT : NO_POLICY_DENY;
+}
+
+/** The decision table. `findings` has a list for each resource, and the call is allowed only if all are. */
+export function combine(standing: Standing, findings: Finding[][], governs: (finding: Finding) => boolean): Verdict {
+  if (standing.refusal) {
+    return { decision: 'DENY', allowed: false, reason: standing.refusal, policyIds: [], obligations: [] };
+  }
+  let row = rowFor(findings[0] ?? [], standing, governs);
+  for (let at = 1; at < findings.length; at++) {
+    const next = rowFor(findings[at]!, standing, governs);
+    if (next.rank < row.rank) row = next;
+  }
+
+  let rules: Rule[] = [];
+  for (const list of findings) {
+    for (const finding of list) if (rowOf(finding) === row && governs(finding)) rules.push(finding.rule);
+  }
+  if (findings.length > 1) rules = [...new Map(rules.map((rule) => [rule.id, rule])).values()].sort(byPriority);
+  const obligations: Obligation[] = [];
+  if (row === PERMITTED)
+    for (const rule of rules) for (const obligation of rule.obligations) obligations.push(obligation);
+  const policyIds = rules.map(({ id }) => id);
+  return { decision: row.decision, allowed: row.allowed, reason: row.reason, policyIds, obligations };
+}

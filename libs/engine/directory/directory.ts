@@ -1,0 +1,188 @@
+import { formatRef, PdpError, TYPES, type Diagnostic, type Entity, type EntityRef, type JsonObject } from '#contracts';
+import { fieldsFromJson, fromJson, refOf, toJson } from '../language/json.js';
+import { MapRecord, type Value } from '../language/values.js';
+import { findCycle, Lineage, NO_PARENTS, Node, UidMap } from './node.js';
+
+/** Lineages are kept until they hold this many entries in all: kept whole, those of a deep chain are quadratic. */
+const LINEAGE_BUDGET = 500_000;
+
+interface Table {
+  /** One copy of the name, for all of its nodes. */
+  type: string;
+  slots: Map<string, number>;
+  nodes: Map<string, Node>;
+}
+
+export function describeCycle(cycle: EntityRef[]): string {
+  const names = cycle.slice(0, 5).map(formatRef);
+  return `the parents form a cycle: ${[...names, ...(cycle.length > 5 ? ['…'] : []), names[0]].join(' in ')}`;
+}
+
+/** The stored entities, in evaluated form. Changed in place between decisions. */
+export class Directory {
+  private readonly tables = new Map<string, Table>();
+  private readonly agentsByClient = new Map<string, string>();
+  private readonly withLineage = new Set<Node>();
+  private lineageEntries = 0;
+  private count = 0;
+
+  get size(): number {
+    return this.count;
+  }
+
+  /** Takes what `parseEntity` returns. `lastUsedDaysAgo` ages from `agedFrom`, in epoch milliseconds. */
+  put({ uid, attrs, parents, tags }: Entity, agedFrom: number): void {
+    const { slots } = this.table(uid.type);
+    for (const name in attrs) if (!slots.has(name)) slots.set(name, slots.size);
+    const values = new Array<Value | undefined>(slots.size); // oxlint-disable-line no-new-array -- exact capacity
+    for (const name in attrs) values[slots.get(name)!] = fromJson(attrs[name]!);
+
+    const node = this.named(uid);
+    if (node.values) this.unbindClient(node);
+    else this.count++;
+    node.slots = slots;
+    node.values = values;
+    node.tags = tags && fieldsFromJson(tags);
+    this.setParents(node, parents.length === 0 ? NO_PARENTS : parents.map((parent) => this.named(parent)));
+    if (uid.type !== TYPES.agent) return;
+    node.agedFrom = agedFrom;
+    if (attrs.clientId) this.agentsByClient.set(attrs.clientId as string, uid.id);
+  }
+
+  delete(uid: EntityRef): void {
+    const node = this.find(uid);
+    if (!node) return;
+    this.unbindClient(node);
+    this.setParents(node, NO_PARENTS);
+    node.values = node.tags = undefined;
+    this.count--;
+    this.dropIfUnused(node);
+  }
+
+  has(uid: EntityRef): boolean {
+    return this.find(uid) !== undefined;
+  }
+
+  *ids(type: string): Iterable<string> {
+    for (const node of this.tables.get(type)?.nodes.values() ?? []) if (node.values) yield node.id;
+  }
+
+  /** The entity as stored, aged to `now`. */
+  get(uid: EntityRef, now: number): Entity | undefined {
+    const node = this.find(uid);
+    if (!node) return undefined;
+    return {
+      uid: refOf(node),
+      attrs: toJson(new MapRecord(node.attributes(now))) as JsonObject,
+      parents: node.parents.map(refOf),
+      ...(node.tags && { tags: toJson(new MapRecord(node.tags)) as JsonObject }),
+    };
+  }
+
+  agentFor(clientId: string): string | undefined {
+    return this.agentsByClient.get(clientId);
+  }
+
+  /** Throws INVALID_ENTITY if writing these would make a cycle, or bind one client to two agents. */
+  check(entities: Entity[]): void {
+    const written = new UidMap<number>();
+    entities.forEach(({ uid }, index) => written.set(uid, index));
+    const errors = [...this.clientClashes(entities, written), ...this.cycles(entities, written)];
+    if (errors.length > 0) throw new PdpError('INVALID_ENTITY', errors[0]!.message, errors);
+  }
+
+  find(uid: EntityRef): Node | undefined {
+    const node = this.findNamed(uid);
+    return node?.values && node;
+  }
+
+  /** Also finds an entity that is only named as a parent. */
+  findNamed({ type, id }: EntityRef): Node | undefined {
+    return this.tables.get(type)?.nodes.get(id);
+  }
+
+  lineageOf(node: Node): Lineage {
+    if (node.lineage) return node.lineage;
+    if (this.lineageEntries > LINEAGE_BUDGET) this.forgetLineages();
+    node.lineage = new Lineage(node);
+    this.withLineage.add(node);
+    this.lineageEntries += node.lineage.typesById.size + 4;
+    return node.lineage;
+  }
+
+  private *clientClashes(entities: Entity[], written: UidMap<number>): Iterable<Diagnostic> {
+    const claimed = new Map<string, string>();
+    for (const [index, { uid, attrs }] of entities.entries()) {
+      const clientId = attrs.clientId as string | undefined;
+      if (uid.type !== TYPES.agent || !clientId || written.get(uid) !== index) continue;
+      const stored = this.agentFor(clientId);
+      const keepsIt = stored !== undefined && written.get({ type: TYPES.agent, id: stored }) === undefined;
+      const holder = keepsIt ? stored : claimed.get(clientId);
+      if (holder === undefined) claimed.set(clientId, uid.id);
+      else {
+        const message = `${formatRef(uid)}: the client ${JSON.stringify(clientId)} is bound to the agent ${JSON.stringify(holder)}`;
+        yield { message, index, attribute: 'clientId' };
+      }
+    }
+  }
+
+  private *cycles(entities: Entity[], written: UidMap<number>): Iterable<Diagnostic> {
+    const newParents = new UidMap<true>();
+    for (const { parents } of entities) for (const parent of parents) newParents.set(parent, true);
+    const starts = entities
+      .map(({ uid }) => uid)
+      .filter((uid) => newParents.get(uid) ?? this.findNamed(uid)?.childCount);
+    const cycle = findCycle<EntityRef>(
+      starts,
+      (uid) => (entities[written.get(uid) ?? -1] ?? this.findNamed(uid))?.parents ?? NO_PARENTS,
+    );
+    if (!cycle) return;
+    const index = cycle.reduce((last, uid) => Math.max(last, written.get(uid) ?? 0), 0);
+    yield { message: describeCycle(cycle), index };
+  }
+
+  private table(type: string): Table {
+    let table = this.tables.get(type);
+    if (!table) this.tables.set(type, (table = { type, slots: new Map(), nodes: new Map() }));
+    return table;
+  }
+
+  private named(uid: EntityRef): Node {
+    const { type, nodes } = this.table(uid.type);
+    let node = nodes.get(uid.id);
+    if (!node) nodes.set(uid.id, (node = new Node(type, uid.id)));
+    return node;
+  }
+
+  private setParents(node: Node, parents: readonly Node[]): void {
+    const before = node.parents;
+    if (before.length === parents.length && before.every((parent, at) => parent === parents[at])) return;
+    if (node.childCount > 0) this.forgetLineages();
+    node.lineage = undefined;
+    node.parents = parents;
+    for (const parent of parents) parent.childCount++;
+    for (const parent of before) {
+      parent.childCount--;
+      this.dropIfUnused(parent);
+    }
+  }
+
+  private forgetLineages(): void {
+    if (this.lineageEntries === 0) return;
+    for (const node of this.withLineage) node.lineage = undefined;
+    this.withLineage.clear();
+    this.lineageEntries = 0;
+  }
+
+  private dropIfUnused(node: Node): void {
+    if (node.values || node.childCount > 0) return;
+    this.table(node.type).nodes.delete(node.id);
+    this.withLineage.delete(node);
+  }
+
+  private unbindClient(node: Node): void {
+    const clientId = node.type === TYPES.agent && node.stored('clientId');
+    // Within one write, another agent may already have taken the client over.
+    if (typeof clientId === 'string' && this.agentFor(clientId) === node.id) this.agentsByClient.delete(clientId);
+  }
+}

@@ -1,0 +1,145 @@
+import { PdpError, TYPES, type Entity, type EntityInput, type EntityRef } from '#contracts';
+import { fieldsFromJson } from '../language/json.js';
+import type { Entities } from '../language/operators.js';
+import { sameUid, Uid, Unreadable, type Value } from '../language/values.js';
+import { ATTRIBUTE_DEFAULTS, isDerivedType } from '../vocabulary/built-ins.js';
+import type { Vocabulary } from '../vocabulary/vocabulary.js';
+import { describeCycle, type Directory } from './directory.js';
+import { findCycle, Lineage, NO_PARENTS, Node, UidMap } from './node.js';
+import { parsePartialEntity } from './parse-entity.js';
+
+/** Up to this many parents, an entity uses their shared lineages instead of one of its own. */
+const FEW_PARENTS = 8;
+
+const DEFAULTS = new Map(Array.from(ATTRIBUTE_DEFAULTS, ([type, attrs]) => [type, fieldsFromJson(attrs)]));
+const STRANGER = Node.of({ type: TYPES.human, id: '' }, DEFAULTS.get(TYPES.human)!);
+const TARGET_SLOTS = new Map(['kind', 'value'].map((name, slot) => [name, slot]));
+const NO_VALUE = new Unreadable('the call names no target, so the target has no value');
+
+function stranger(id: string): Node {
+  const node = new Node(TYPES.human, id);
+  node.slots = STRANGER.slots;
+  node.values = STRANGER.values;
+  return node;
+}
+
+/** A target's id is `<kind>:<value>`. */
+function target(id: string): Node | undefined {
+  const colon = id.indexOf(':');
+  if (colon < 0) return undefined;
+  const node = new Node(TYPES.target, id);
+  node.slots = TARGET_SLOTS;
+  node.values = [id.slice(0, colon), id.slice(colon + 1)];
+  return node;
+}
+
+/** The entities that one call sees: the request's own, laid over the directory and those that the service makes. */
+export class World implements Entities {
+  private overlay: UidMap<Node> | undefined = undefined;
+  /** Set when the request adds parents, which the directory's lineages know nothing of. */
+  private lineages: UidMap<Lineage> | undefined = undefined;
+
+  constructor(
+    private readonly directory: Directory,
+    /** Without one, there are only the directory's entities, as in plain Cedar. */
+    private readonly vocabulary: Vocabulary | undefined,
+    readonly now: number,
+  ) {}
+
+  /** Lays a request's entities over the rest, attribute by attribute. Parents add up. Throws INVALID_ENTITY. */
+  layOver(inputs: EntityInput[]): void {
+    const overlay = (this.overlay = new UidMap());
+    const entities = new UidMap<Entity[]>();
+    for (const input of inputs) {
+      const entity = parsePartialEntity(input, this.vocabulary!);
+      if (entity && !entities.get(entity.uid)?.push(entity)) entities.set(entity.uid, [entity]);
+    }
+    for (const layers of entities.values()) overlay.set(layers[0]!.uid, this.layered(layers));
+    if (!this.lineages) return;
+    const cycle = findCycle(overlay.values(), this.parentsOf);
+    if (cycle) throw new PdpError('INVALID_ENTITY', describeCycle(cycle), [{ message: describeCycle(cycle) }]);
+  }
+
+  /** The entity as a value. It carries its data if it exists, which saves looking it up on each use. */
+  resolve(uid: EntityRef): Uid {
+    return this.find(uid) ?? new Uid(uid.type, uid.id);
+  }
+
+  find(uid: EntityRef): Node | undefined {
+    if (uid instanceof Node) return uid;
+    const laid = this.overlay?.get(uid);
+    if (laid) return laid;
+    const stored = this.directory.find(uid);
+    if (!this.vocabulary) return stored;
+    if (isDerivedType(uid.type)) return this.derived(uid, stored);
+    return stored ?? (uid.type === TYPES.human ? stranger(uid.id) : this.vocabulary.action(uid)?.node);
+  }
+
+  attribute(uid: Uid, name: string): Value | undefined {
+    const value = this.find(uid)?.attribute(name, this.now);
+    if (value === '' && name === 'value' && uid.type === TYPES.target) throw NO_VALUE;
+    return value;
+  }
+
+  hasAttribute(uid: Uid, name: string): boolean {
+    return this.find(uid)?.stored(name) !== undefined;
+  }
+
+  tag(uid: Uid, name: string): Value | undefined {
+    return this.find(uid)?.tags?.get(name);
+  }
+
+  isIn(uid: Uid, ancestor: Uid): boolean {
+    if (sameUid(uid, ancestor)) return true;
+    for (const lineage of this.ancestry(uid)!) if (lineage.has(ancestor)) return true;
+    return false;
+  }
+
+  /** Lineages that together hold all of the entity's ancestors. Undefined when they are withheld. */
+  ancestry(uid: Uid): readonly Lineage[] | undefined {
+    const node = this.find(uid);
+    if (!node || node.parents.length === 0) return [];
+    if (this.lineages || node.lineage || node.parents.length > FEW_PARENTS) return [this.lineageOf(node)];
+    return node.parents.map((parent) => this.directory.lineageOf(parent));
+  }
+
+  lineageOf(node: Node): Lineage {
+    if (!this.lineages) return this.directory.lineageOf(node);
+    let lineage = this.lineages.get(node);
+    if (!lineage) this.lineages.set(node, (lineage = new Lineage(node, this.parentsOf)));
+    return lineage;
+  }
+
+  get parentsOf(): (node: Node) => readonly Node[] {
+    return (node) => (this.overlay?.get(node) ?? node).parents;
+  }
+
+  private derived({ type, id }: EntityRef, stored: Node | undefined): Node | undefined {
+    const made = type === TYPES.tool ? this.vocabulary!.tool(id).entity : target(id);
+    if (!made || !stored) return made ?? stored;
+    const node = Node.of(made, new Map([...stored.attributes(this.now), ...made.attributes(this.now)]));
+    node.tags = stored.tags;
+    node.parents = stored.parents;
+    return node;
+  }
+
+  private layered(layers: Entity[]): Node {
+    const { uid } = layers[0]!;
+    const base = this.find(uid);
+    const attributes = base?.attributes(this.now) ?? new Map(DEFAULTS.get(uid.type));
+    const tags = new Map(base?.tags);
+    const parents = [...(base?.parents ?? NO_PARENTS)];
+    for (const layer of layers) {
+      for (const [name, value] of fieldsFromJson(layer.attrs)) attributes.set(name, value);
+      for (const [name, value] of fieldsFromJson(layer.tags ?? {})) tags.set(name, value);
+      for (const parent of layer.parents) {
+        parents.push(this.directory.findNamed(parent) ?? new Node(parent.type, parent.id));
+        this.lineages ??= new UidMap();
+      }
+    }
+    const node = Node.of(uid, attributes);
+    node.tags = tags;
+    node.parents = parents;
+    return node;
+  }
+}

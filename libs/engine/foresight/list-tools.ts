@@ -1,0 +1,70 @@
+import { checkRequestLimits, MCP_DEFAULTS, PdpError, TYPES, type EntityRef, type ToolsRequest } from '#contracts';
+import { ContextRecord, NOTHING_SENT } from '../calls/context.js';
+import { admission, deriveMcp } from '../calls/mcp.js';
+import { checkCaller, isAllowedByDefault, sceneOf } from '../calls/prepare.js';
+import { World } from '../directory/world.js';
+import type { Snapshot } from '../snapshot.js';
+import type { Tool } from '../vocabulary/actions.js';
+import { quote } from '../vocabulary/conformance.js';
+import type { Vocabulary } from '../vocabulary/vocabulary.js';
+import { bestCase, prospectsIn } from './prospects.js';
+import { PartlyWithheldMcp, WithheldRecord } from './withheld.js';
+
+const ANY_INPUT = new WithheldRecord();
+
+/** Every resource that some arguments would give. One without an id stands for any of its type. */
+function possibleResources(tool: Tool, caller: EntityRef): { type: string; id?: string }[] {
+  // Each call to such a tool has a target, and is refused if that is.
+  if (tool.targetRules.length > 0) return [{ type: TYPES.target }];
+  const { namedTypes, listing } = tool;
+  const resources: { type: string; id?: string }[] = namedTypes.map((type) => ({ type }));
+  if (namedTypes.includes(TYPES.human)) resources.push(caller);
+  if (namedTypes.length !== 1 || namedTypes[0] !== TYPES.human) resources.push({ type: TYPES.tool, id: tool.node.id });
+  return listing?.targets?.length ? [...resources, { type: TYPES.target }] : resources;
+}
+
+function toolsIn(vocabulary: Vocabulary, catalog: string | undefined): readonly Tool[] {
+  if (catalog === undefined) return [...vocabulary.catalogs.keys()].flatMap((name) => vocabulary.toolsOf(name)!);
+  const tools = vocabulary.toolsOf(catalog);
+  if (!tools) throw new PdpError('NOT_FOUND', `there is no catalog ${quote(catalog)}`);
+  return tools;
+}
+
+/** The action ids of one catalog or of all, less those that are refused whatever their arguments. */
+export function listTools(snapshot: Snapshot, request: ToolsRequest, now: number): string[] {
+  const { vocabulary, directory, policies } = snapshot;
+  const { mcp: sent, entities } = request;
+  checkRequestLimits({ principal: request.principal, action: '', mcp: sent, entities });
+  checkCaller(request.principal);
+  const tools = toolsIn(vocabulary, request.catalog);
+  const world = new World(directory, vocabulary, now);
+  if (entities?.length) world.layOver(entities);
+  const principal = world.resolve(request.principal);
+  const { agentId, refusal } = admission(snapshot, request.principal, sent);
+  if (refusal) return [];
+
+  const unsent = (fields: (keyof typeof MCP_DEFAULTS)[]): string[] =>
+    fields.filter((name) => sent?.[name] === undefined);
+  const withheld = unsent(['argumentDigest', 'argKeys']);
+  const withheldWithKind = unsent(['argumentDigest', 'argKeys', 'targetKind']);
+
+  const isCallable = (tool: Tool): boolean => {
+    const { target = '', targetKindArgument } = tool.listing!;
+    const facts = { argumentDigest: '', argKeys: MCP_DEFAULTS.argKeys, targetKind: target.toUpperCase() };
+    const derived = deriveMcp(world, principal, agentId, tool, facts, sent);
+    const mcp = new PartlyWithheldMcp(derived, targetKindArgument ? withheldWithKind : withheld);
+    const context = new ContextRecord(mcp, ANY_INPUT, NOTHING_SENT, now);
+    const standing = { refusal, allowedByDefault: isAllowedByDefault(principal, tool) };
+    return possibleResources(tool, request.principal).some(({ type, id }) => {
+      const scene = sceneOf(
+        world,
+        principal,
+        tool,
+        id === undefined ? undefined : world.resolve({ type, id }),
+        context,
+      );
+      return bestCase(standing, [prospectsIn(scene, type, policies)]).allowed;
+    });
+  };
+  return tools.filter(isCallable).map(({ node }) => node.id);
+}

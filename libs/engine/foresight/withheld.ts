@@ -1,0 +1,71 @@
+import { TYPES, type McpContext } from '#contracts';
+import { McpRecord } from '../calls/context.js';
+import { foldCase } from '../calls/input.js';
+import type { Lineage } from '../directory/node.js';
+import { World } from '../directory/world.js';
+import { own } from '../language/json.js';
+import { RecordValue, sameUid, WITHHELD, type Uid, type Value } from '../language/values.js';
+import { BUILT_IN_TYPES, isDerivedType } from '../vocabulary/built-ins.js';
+
+/** A record of which at most the names are known. */
+export class WithheldRecord extends RecordValue {
+  constructor(private readonly possibleNames?: readonly string[]) {
+    super();
+  }
+
+  get(name: string): undefined {
+    if (this.possibleNames?.every((possible) => foldCase(possible) !== foldCase(name))) return undefined;
+    throw WITHHELD;
+  }
+
+  names(): string[] {
+    if (this.possibleNames?.length === 0) return [];
+    throw WITHHELD;
+  }
+}
+
+export class PartlyWithheldMcp extends McpRecord {
+  constructor(
+    mcp: McpContext,
+    private readonly withheld: readonly string[],
+  ) {
+    super(mcp);
+  }
+
+  override get(name: string): Value | undefined {
+    if (this.withheld.includes(name)) throw WITHHELD;
+    return super.get(name);
+  }
+}
+
+function isAction({ type }: Uid): boolean {
+  return type === TYPES.toolAction || type === 'Action' || type.endsWith('::Action');
+}
+
+/** For a call that had entities of its own, which are gone: only what no request can change is known. */
+export class WithheldWorld extends World {
+  override attribute(uid: Uid, name: string): Value | undefined {
+    if (!isDerivedType(uid.type) || !own(BUILT_IN_TYPES.get(uid.type)!.attributes, name)) throw WITHHELD;
+    return super.attribute(uid, name);
+  }
+
+  /** A request can add attributes and parents, and cannot take any away. */
+  override hasAttribute(uid: Uid, name: string): boolean {
+    if (super.hasAttribute(uid, name)) return true;
+    throw WITHHELD;
+  }
+
+  override isIn(uid: Uid, ancestor: Uid): boolean {
+    if (sameUid(uid, ancestor) || super.ancestry(uid)!.some((lineage) => lineage.has(ancestor))) return true;
+    if (isAction(uid)) return false;
+    throw WITHHELD;
+  }
+
+  override tag(): never {
+    throw WITHHELD;
+  }
+
+  override ancestry(uid: Uid): readonly Lineage[] | undefined {
+    return isAction(uid) ? super.ancestry(uid) : undefined;
+  }
+}

@@ -1,0 +1,41 @@
+import type { EntityInput, EntityRef, JsonObject, PolicyResult } from '#contracts';
+import { Directory } from './directory/directory.js';
+import { World } from './directory/world.js';
+import { fieldsFromJson, mapValues, uidOf } from './language/json.js';
+import type { PolicyJson } from './language/syntax.js';
+import { MapRecord } from './language/values.js';
+import { PolicySet } from './policies/policy-set.js';
+
+/** A request as Cedar itself takes it, with `__entity` and `__extn` spelled out. */
+export interface PlainRequest {
+  principal: EntityRef;
+  action: EntityRef;
+  resource: EntityRef;
+  context: JsonObject;
+  entities: EntityInput[];
+}
+
+/** Evaluates policies as plain Cedar does: no schema, nothing built in, and NOT_HELD for one out of scope. */
+export function evaluatePolicies(
+  call: PlainRequest & { policies: Record<string, PolicyJson> },
+): Record<string, PolicyResult> {
+  const directory = new Directory();
+  for (const { uid, attrs = {}, parents = [], tags } of call.entities) {
+    directory.put({ uid: uidOf(uid), attrs, parents: parents.map(uidOf), tags }, 0);
+  }
+  const policies = new PolicySet();
+  for (const [id, syntax] of Object.entries(call.policies)) {
+    policies.put({ id, syntax, version: 1, status: 'ACTIVE', enforcementMode: 'FULL', percentage: null, priority: 0 });
+  }
+  const entities = new World(directory, undefined, 0);
+  const scene = {
+    principal: entities.resolve(call.principal),
+    action: entities.resolve(call.action),
+    resource: entities.resolve(call.resource),
+    context: new MapRecord(fieldsFromJson(call.context)),
+    entities,
+  };
+  const inScope = policies.candidates(scene).filter((policy) => policy.inScope(scene));
+  const results = new Map(inScope.map((policy) => [policy.rule.id, policy.evaluate(scene)]));
+  return mapValues(call.policies, (_, id) => results.get(id) ?? 'NOT_HELD');
+}

@@ -1,0 +1,100 @@
+import type { EnforcementMode, Obligation, PolicyResult, PolicyStatus } from '#contracts';
+import { compile, type Environment, type Evaluator } from '../language/compiler.js';
+import { uidOf } from '../language/json.js';
+import type { Entities } from '../language/operators.js';
+import { CAN_HOLD, compilePossibilities, type Possibilities } from '../language/possibilities.js';
+import { conditionOf, type PolicyJson } from '../language/syntax.js';
+import { asBoolean, Failure, sameUid, type Uid } from '../language/values.js';
+import type { Rule } from '../outcome.js';
+import { parseObligations } from './obligations.js';
+
+export interface PolicySource {
+  id: string;
+  version: number;
+  status: PolicyStatus;
+  enforcementMode: EnforcementMode;
+  percentage: number | null;
+  priority: number;
+  syntax: PolicyJson;
+}
+
+/** What a policy's head asks of the principal, the action or the resource. */
+export class Constraint {
+  readonly type: string | undefined;
+  /** It must be one of these, or with `inherits`, in one. */
+  readonly entities: readonly Uid[] | undefined;
+  readonly inherits: boolean;
+
+  constructor(json: PolicyJson['principal' | 'action']) {
+    const named = json.op === 'is' ? json.in : json.op === 'All' ? undefined : json;
+    if (named && 'slot' in named) throw new Error('a template cannot be evaluated');
+    this.type = json.op === 'is' ? json.entity_type : undefined;
+    this.entities = named && ('entities' in named ? named.entities : [named.entity]).map(uidOf);
+    this.inherits = json.op !== '==';
+  }
+
+  admitsType(type: string): boolean {
+    return this.type === undefined || this.type === type;
+  }
+
+  admits(uid: Uid, entities: Entities): boolean {
+    if (!this.admitsType(uid.type)) return false;
+    if (!this.entities) return true;
+    for (const named of this.entities) if (this.inherits ? entities.isIn(uid, named) : sameUid(uid, named)) return true;
+    return false;
+  }
+}
+
+function obligationsOf({ id, syntax }: PolicySource): Obligation[] {
+  if (syntax.effect === 'forbid') return [];
+  const { obligations, errors } = parseObligations(id, syntax.annotations);
+  // Saving refuses these. Should one get here, no gate can meet it, so the call is refused.
+  return errors.length === 0 ? obligations : [{ type: 'MALFORMED', params: {}, mandatory: true, policyId: id }];
+}
+
+/** A policy ready to evaluate. Its condition is compiled on first use, so a large store loads quickly. */
+export class CompiledPolicy {
+  readonly rule: Rule;
+  readonly principal: Constraint;
+  readonly action: Constraint;
+  readonly resource: Constraint;
+  private condition: Evaluator | undefined = undefined;
+  private possibilities: Possibilities | undefined = undefined;
+
+  constructor(readonly source: PolicySource) {
+    const { id, version, priority, enforcementMode, percentage, syntax } = source;
+    const obligations = obligationsOf(source);
+    this.rule = { id, version, effect: syntax.effect, priority, enforcementMode, percentage, obligations };
+    this.principal = new Constraint(syntax.principal);
+    this.action = new Constraint(syntax.action);
+    this.resource = new Constraint(syntax.resource);
+  }
+
+  inScope({ principal, action, resource, entities }: Environment): boolean {
+    return (
+      this.principal.admits(principal, entities) &&
+      this.resource.admits(resource!, entities) &&
+      this.action.admits(action, entities)
+    );
+  }
+
+  /** The result of the conditions, for a call that is in scope. */
+  evaluate(environment: Environment): PolicyResult {
+    this.condition ??= compile(conditionOf(this.source.syntax) ?? { Value: true });
+    try {
+      return asBoolean(this.condition(environment)) ? 'HELD' : 'NOT_HELD';
+    } catch (failure) {
+      if (failure instanceof Failure) return 'ERROR';
+      throw failure;
+    }
+  }
+
+  /** The same where data is withheld: the bits of each result that the conditions could have. */
+  possibleResults(environment: Environment): number {
+    if (!this.possibilities) {
+      const condition = conditionOf(this.source.syntax);
+      this.possibilities = condition ? compilePossibilities(condition) : () => CAN_HOLD;
+    }
+    return this.possibilities(environment);
+  }
+}

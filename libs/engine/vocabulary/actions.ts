@@ -1,0 +1,113 @@
+import { TYPES, type CatalogTool, type EntityRef, type TargetRule } from '#contracts';
+import { Lineage, Node } from '../directory/node.js';
+import { own } from '../language/json.js';
+import type { Value } from '../language/values.js';
+import { CALLER_CONTEXT, PRINCIPAL_TYPES, TARGET_TYPES } from './built-ins.js';
+import { inputTypeOf } from './input-type.js';
+import { EMPTY_RECORD, recordOf, type RecordType } from './types.js';
+
+const CONTEXT = recordOf(CALLER_CONTEXT);
+
+/** An action or a group of actions. */
+export class Action {
+  readonly node: Node;
+  /** Empty for a group. */
+  principalTypes: string[] = [];
+  resourceTypes: string[] = [];
+  /** The fields that a request's `context` may have. */
+  context = CONTEXT;
+  protected inputType: RecordType | undefined = undefined;
+
+  constructor({ type, id }: EntityRef, parents: Node[] = []) {
+    this.node = new Node(type, id);
+    this.node.values = [];
+    this.node.parents = parents;
+  }
+
+  /** The type of `context.input`. */
+  get input(): RecordType {
+    return this.inputType ?? EMPTY_RECORD;
+  }
+
+  set input(type: RecordType) {
+    this.inputType = type;
+  }
+
+  get lineage(): Lineage {
+    return (this.node.lineage ??= new Lineage(this.node));
+  }
+
+  /** Its node, with the lineage in place that every decision asks for. */
+  get rooted(): Node {
+    this.node.lineage ??= this.lineage;
+    return this.node;
+  }
+}
+
+const NOT_IN_A_CATALOG = [...new Set([TYPES.tool, ...PRINCIPAL_TYPES, ...TARGET_TYPES.values()])];
+
+export class Tool extends Action {
+  /** The tool as a resource. */
+  readonly entity: Node;
+  readonly scope: string;
+  readonly readOnly: boolean;
+  private rules: TargetRule[] | undefined = undefined;
+
+  constructor(
+    id: string,
+    readonly closed: boolean,
+    /** Undefined for a tool outside every catalog. */
+    readonly listing?: CatalogTool,
+    group?: Node,
+  ) {
+    super({ type: TYPES.toolAction, id }, group && [group]);
+    this.scope = listing?.group ?? '';
+    this.readOnly = listing?.readOnly ?? false;
+    this.principalTypes = PRINCIPAL_TYPES;
+    this.entity = Node.of(
+      { type: TYPES.tool, id },
+      new Map<string, Value>([
+        ['scope', this.scope],
+        ['readOnly', this.readOnly],
+        ['group', this.scope],
+      ]),
+    );
+  }
+
+  override get input(): RecordType {
+    return (this.inputType ??= inputTypeOf(this.listing?.inputSchema));
+  }
+
+  /** Its `targets`, less those for which its schema rules every argument out: one list may serve a whole server. */
+  get targetRules(): TargetRule[] {
+    const describesArguments = this.listing?.inputSchema !== undefined;
+    return (this.rules ??= (this.listing?.targets ?? []).filter(
+      (rule) => !describesArguments || rule.arguments.some((name) => own(this.input.attributes, name)),
+    ));
+  }
+
+  /** The types of the entities that its arguments can name. */
+  get namedTypes(): string[] {
+    const { target = '', targetKindArgument } = this.listing ?? {};
+    return targetKindArgument ? [...TARGET_TYPES.values()] : [TARGET_TYPES.get(target.toUpperCase()) ?? []].flat();
+  }
+
+  /** `mcp.targetKind` for a resource that the request gives itself. */
+  kindOf({ type }: EntityRef): string {
+    const { target = '', targetKindArgument } = this.listing ?? {};
+    if (!targetKindArgument) return target.toUpperCase();
+    return [...TARGET_TYPES].find(([, named]) => named === type)?.[0] ?? '';
+  }
+
+  /** The resource types that policies on it are validated for. */
+  declaredResourceTypes(): string[] {
+    if (!this.listing) return NOT_IN_A_CATALOG;
+    const types = new Set(this.namedTypes);
+    const alwaysNamed = own(this.input.attributes, this.listing.targetArgument ?? '')?.required === true;
+    if (!alwaysNamed && types.has(TYPES.human)) types.add(TYPES.agent);
+    const fallsBackOnTool = types.size === 0 || (!alwaysNamed && this.namedTypes.some((type) => type !== TYPES.human));
+    if (this.targetRules.length > 0) types.add(TYPES.target);
+    else if (fallsBackOnTool) types.add(TYPES.tool);
+    return [...types];
+  }
+}

@@ -1,0 +1,140 @@
+import { z } from 'zod';
+import { DEFAULT_CATALOG, LIMITS, PdpError, ROOT_GROUP, type Catalog, type Json, type JsonObject } from '#contracts';
+import { isObject, mapValues } from '../language/json.js';
+
+const CATALOG_NAME = /^[a-z\d][\w.-]{0,63}$/i;
+const MAX_SCHEMA_DEPTH = 64;
+const MAX_ERRORS = 20;
+
+const identifier = z
+  .string()
+  .min(1)
+  .max(512)
+  .refine((text) => text.isWellFormed() && !/\p{Cc}/u.test(text), 'must not hold a control character');
+
+const groupId = identifier.refine((text) => !text.includes('/'), 'must not hold "/", which marks a tool');
+
+/** Servers write null for a field that they leave out. */
+function optional<T extends z.ZodType>(type: T): z.ZodType<z.output<T> | undefined> {
+  return z.preprocess((value) => value ?? undefined, type.optional()).optional();
+}
+
+/** Text that a database and Cedar both accept. */
+function storable(text: string): string {
+  return text.toWellFormed().replaceAll('\0', '\uFFFD');
+}
+
+/** A schema is the server's, and never a reason to refuse a catalog: what is nested too deep says nothing. */
+function storableSchema(json: Json, depth: number): Json {
+  if (typeof json !== 'object' || json === null) return typeof json === 'string' ? storable(json) : json;
+  if (depth > MAX_SCHEMA_DEPTH) return true;
+  if (Array.isArray(json)) return json.map((item) => storableSchema(item, depth + 1));
+  const entries = Object.entries(mapValues(json, (value) => storableSchema(value, depth + 1)));
+  return Object.fromEntries(entries.map(([key, value]) => [storable(key), value]));
+}
+
+/** A server may publish fields of its own, but one that looks like a misspelt safeguard must not be dropped. */
+function tolerant<T extends z.ZodRawShape>(shape: T): z.ZodType<z.output<z.ZodObject<T>>> {
+  const checked = z.unknown().superRefine((json, context) => {
+    for (const key of isObject(json) ? Object.keys(json) : []) {
+      if (!/^(target|no_?policy|input_?schema|read_?only$)/i.test(key) || Object.hasOwn(shape, key)) continue;
+      context.addIssue({ code: 'custom', path: [key], message: `is not one of ${Object.keys(shape).join(', ')}` });
+    }
+  });
+  return checked.pipe(z.object(shape) as z.ZodType<z.output<z.ZodObject<T>>>);
+}
+
+const targetRule = z
+  .strictObject({
+    kind: z.string().regex(/^[\w.-]{1,64}$/, 'must be 1 to 64 letters, digits, "_", "." or "-"'),
+    arguments: z.array(identifier).min(1).max(LIMITS.argumentNames),
+    normalize: optional(z.enum(['path', 'lowercase'])),
+    root: optional(identifier.regex(/^\/[^\\]*$/, 'must be an absolute path with forward slashes')),
+  })
+  .refine(({ normalize, root }) => root === undefined || normalize === 'path', 'root needs "normalize": "path"');
+
+const tool = tolerant({
+  name: identifier,
+  group: groupId,
+  description: optional(z.string().transform(storable)),
+  readOnly: optional(z.boolean()),
+  target: optional(z.string().transform(storable)),
+  targetArgument: optional(z.string().transform(storable)),
+  targetKindArgument: optional(z.string().transform(storable)),
+  targets: optional(z.array(targetRule).max(64)),
+  inputSchema: optional(
+    z.unknown().transform((json) => (isObject(json) ? (storableSchema(json, 1) as JsonObject) : undefined)),
+  ),
+  resultFields: optional(z.array(z.string().transform(storable))),
+});
+
+const catalog = tolerant({
+  umbrella: optional(groupId),
+  groups: optional(z.array(groupId).max(LIMITS.catalogTools)),
+  noPolicy: optional(z.enum(['allow', 'deny'])),
+  tools: z.array(tool),
+});
+
+export function invalidCatalog(name: string, messages: string[]): PdpError {
+  const errors = messages.slice(0, MAX_ERRORS).map((message) => ({ message }));
+  return new PdpError('INVALID_CATALOG', `catalog ${JSON.stringify(name.slice(0, 80))}: ${messages[0]}`, errors);
+}
+
+export function umbrellaOf(name: string, { umbrella }: Catalog): string {
+  return umbrella ?? (name === DEFAULT_CATALOG ? ROOT_GROUP : name);
+}
+
+/** Every group that a catalog declares or uses, its umbrella included. */
+export function groupsOf(name: string, catalog: Catalog): Set<string> {
+  return new Set([umbrellaOf(name, catalog), ...(catalog.groups ?? []), ...catalog.tools.map(({ group }) => group)]);
+}
+
+/** In a closed catalog, a person needs a permit too. */
+export function isClosed(name: string, catalog: Catalog | undefined): boolean {
+  return (catalog?.noPolicy ?? (name === DEFAULT_CATALOG ? 'allow' : 'deny')) === 'deny';
+}
+
+function* clashes(name: string, catalog: Catalog): Iterable<string> {
+  const groups = groupsOf(name, catalog);
+  const tools = new Set<string>();
+  for (const { name: tool } of catalog.tools) {
+    if (tools.has(tool)) yield `the tool ${JSON.stringify(tool)} is listed twice`;
+    if (name === DEFAULT_CATALOG && (groups.has(tool) || tool === ROOT_GROUP)) {
+      yield `${JSON.stringify(tool)} is both a tool and a group`;
+    }
+    tools.add(tool);
+  }
+  if (name === DEFAULT_CATALOG) return;
+  for (const group of groups) {
+    if (group.startsWith(`${ROOT_GROUP}:`)) {
+      yield `the group ${JSON.stringify(group)} is reserved for the default catalog; name it "${name}:…"`;
+    }
+  }
+}
+
+/** Checks a catalog document, and returns the fields that the service uses. */
+export function parseCatalog(name: string, json: unknown): Catalog {
+  if (!CATALOG_NAME.test(name)) {
+    throw invalidCatalog(name, [
+      'a name is 1 to 64 letters, digits, "_", "." or "-", and starts with a letter or digit',
+    ]);
+  }
+  if (isObject(json) && Array.isArray(json.tools) && json.tools.length > LIMITS.catalogTools) {
+    throw new PdpError('LIMIT_EXCEEDED', `catalog "${name}" is over the limit of ${LIMITS.catalogTools} tools`);
+  }
+  const { data, error } = catalog.safeParse(json);
+  if (error) {
+    const issues = error.issues.slice(0, MAX_ERRORS);
+    throw invalidCatalog(
+      name,
+      issues.map(({ path, message }) => storable(`${z.core.toDotPath(path) || 'the document'}: ${message}`)),
+    );
+  }
+  const problems = [...clashes(name, data)];
+  if (problems.length > 0) throw invalidCatalog(name, problems);
+  const text = JSON.stringify(data);
+  if (Buffer.byteLength(text) > LIMITS.catalogBytes) {
+    throw new PdpError('LIMIT_EXCEEDED', `catalog "${name}" is over the limit of ${LIMITS.catalogBytes} bytes`);
+  }
+  return JSON.parse(text) as Catalog;
+}
