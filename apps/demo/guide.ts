@@ -22,7 +22,7 @@ MCP server  ${mcpUrl}
 1. In another terminal, see what a policy in shadow would refuse:
 
    export PDP_URL=${url} PDP_KEY=${adminKey}
-   npx mcp-pdp policy impact MCP-03
+   npx mcp-pdp impact MCP-03
 
 2. Search the audit trail as Jane, who is no administrator:
 
