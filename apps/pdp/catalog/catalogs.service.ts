@@ -2,7 +2,6 @@ import { Injectable } from '@nestjs/common';
 import { IsNull, MoreThan, Not, type EntityManager } from 'typeorm';
 import { Cedar } from '#cedar';
 import {
-  DEFAULT_CATALOG,
   PdpError,
   type Catalog,
   type CatalogSummary,
@@ -11,6 +10,7 @@ import {
   type Page,
   type StoredCatalog,
 } from '#contracts';
+import { isClosed } from '#engine';
 import { Database } from '../database/database.js';
 import { CatalogRow } from '../database/tables.js';
 import { decodeCursor, pageOf, type PageQueryDto } from '../http/paging.js';
@@ -101,7 +101,7 @@ async function readCatalog(manager: EntityManager, name: string): Promise<Catalo
 }
 
 function summaryOf({ name, body, revision, updatedAt }: CatalogRow): CatalogSummary {
-  const closed = body!.noPolicy ? body!.noPolicy === 'deny' : name !== DEFAULT_CATALOG;
+  const closed = isClosed(name, body!);
   return { name, toolCount: body!.tools.length, closed, revision, updatedAt: updatedAt.toISOString() };
 }
 

@@ -15,7 +15,7 @@ import { KeysService } from '../keys/keys.service.js';
 import { Store } from '../sync/store.js';
 import { differences, type Actor } from '../sync/write.js';
 import { checkEntities, checkFit, keepSuspensions } from './entity-checks.js';
-import { deleteEntity, readEntities, saveEntities } from './entity-rows.js';
+import { deleteEntity, keepAgeing, readEntities, saveEntities } from './entity-rows.js';
 import type { EntityQuery } from './entity.dto.js';
 
 const NAMED_IN_HISTORY = 100;
@@ -66,10 +66,7 @@ export class DirectoryService {
       const kept = keepSuspensions(snapshot.directory, entities);
       if (dryRun || entities.length === 0) return { written: entities.length, kept, revision: snapshot.revision };
 
-      await saveEntities(
-        write,
-        entities.map((entity) => ({ entity, agedFrom: write.at })),
-      );
+      await saveEntities(write, await keepAgeing(write, snapshot.directory, entities));
       const named = entities.slice(0, NAMED_IN_HISTORY).map(({ uid }) => formatRef(uid));
       const subject = entities.length === 1 ? named[0]! : `${entities.length} entities`;
       write.record('entity', 'imported', subject, { count: entities.length, entities: named, kept: kept.length });

@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LIMITS, PdpError, TYPES, formatRef, type Diagnostic, type Entity, type EntityWriteResult } from '#contracts';
 import { parseEntity, type Directory, type Vocabulary } from '#engine';
-import { isStorable } from '../http/fields.js';
 import { summarize } from '../policies/checker.js';
 
 const ENTITIES_A_TURN = 250;
@@ -24,8 +23,6 @@ export async function checkEntities(inputs: unknown[], vocabulary: Vocabulary): 
       if (!entity) continue;
       const ref = formatRef(entity.uid);
       if (seen.has(ref)) errors.push({ message: `${ref} is listed twice`, index });
-      if (!isStorable(entity.uid.id))
-        errors.push({ message: `the id of ${ref} holds a NUL or a lone surrogate`, index });
       seen.add(ref);
       listed.push({ entity, index });
     } catch (error) {

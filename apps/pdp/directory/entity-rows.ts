@@ -1,5 +1,6 @@
 import type { EntityManager } from 'typeorm';
-import type { Entity, EntityRef } from '#contracts';
+import { TYPES, type Entity, type EntityRef } from '#contracts';
+import type { Directory } from '#engine';
 import type { Write } from '../sync/write.js';
 
 export interface EntityRow {
@@ -12,7 +13,7 @@ const SEARCHED = ['name', 'displayName', 'login', 'email'];
 
 function searchText({ uid, attrs }: Entity): string {
   const names = SEARCHED.map((name) => attrs[name]).filter((value) => typeof value === 'string');
-  return [uid.id, ...names].join('\n').toLowerCase().replaceAll('\0', '').toWellFormed();
+  return [uid.id, ...names].join('\n').toLowerCase();
 }
 
 export async function readEntities(manager: EntityManager, type: string, ids: string[]): Promise<EntityRow[]> {
@@ -20,6 +21,24 @@ export async function readEntities(manager: EntityManager, type: string, ids: st
     'SELECT body AS entity, aged_from AS "agedFrom" FROM entities WHERE type = $1 AND id = ANY($2) AND body IS NOT NULL',
     [type, ids],
   );
+}
+
+/**
+ * The rows for a bulk write. An agent whose `lastUsedDaysAgo` is written back as it was read goes on ageing from where
+ * it was: otherwise a sync that runs more often than daily would keep a dormant agent young for ever.
+ */
+export async function keepAgeing(write: Write, directory: Directory, entities: Entity[]): Promise<EntityRow[]> {
+  const isUnchanged = ({ uid, attrs }: Entity): boolean =>
+    uid.type === TYPES.agent && directory.get(uid, write.at.getTime())?.attrs.lastUsedDaysAgo === attrs.lastUsedDaysAgo;
+  const ids = entities.filter(isUnchanged).map(({ uid }) => uid.id);
+  const rows = ids.length > 0 ? await readEntities(write.manager, TYPES.agent, ids) : [];
+  const stored = new Map(rows.map((row) => [row.entity.uid.id, row]));
+  return entities.map((entity) => {
+    const row = entity.uid.type === TYPES.agent ? stored.get(entity.uid.id) : undefined;
+    if (!row) return { entity, agedFrom: write.at };
+    const attrs = { ...entity.attrs, lastUsedDaysAgo: row.entity.attrs.lastUsedDaysAgo! };
+    return { entity: { ...entity, attrs }, agedFrom: row.agedFrom };
+  });
 }
 
 export async function saveEntities(write: Write, rows: EntityRow[]): Promise<void> {
