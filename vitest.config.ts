@@ -1,5 +1,7 @@
 import { defineConfig } from 'vitest/config';
+import { POSTGRES_URL } from './test/support/postgres.js';
 
+// Tests run the built code, as users do.
 const shared = { testTimeout: 60_000, hookTimeout: 120_000, server: { deps: { external: [/\/dist\//] } } };
 
 export default defineConfig({
@@ -11,11 +13,20 @@ export default defineConfig({
           ...shared,
           name: 'default',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/servers/**', 'test/browser/**'],
+          exclude: ['test/servers/**', 'test/browser/**', 'test/package/**'],
         },
       },
-      { test: { ...shared, name: 'servers', include: ['test/servers/**/*.test.ts'] } },
+      {
+        test: {
+          ...shared,
+          name: 'servers',
+          // The store's suite runs on both databases.
+          include: ['test/servers/**/*.test.ts', 'test/store/**/*.test.ts'],
+          env: { TEST_DATABASE_URL: POSTGRES_URL },
+        },
+      },
       { test: { ...shared, name: 'browser', include: ['test/browser/**/*.test.ts'] } },
+      { test: { ...shared, name: 'package', include: ['test/package/**/*.test.ts'], testTimeout: 300_000 } },
     ],
   },
 });
