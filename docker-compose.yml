@@ -40,11 +40,15 @@ services:
     restart: unless-stopped
     command: [gateway, --config, /etc/mcp-pdp/gateway.yaml]
     environment:
+      PDP_URL: http://pdp-1:8080
       PDP_KEY: ${GATEWAY_KEY:-}
       # For the image's health check.
       PORT: '8090'
     ports: ['127.0.0.1:8090:8090']
-    volumes: ['./examples/gateway/compose.yaml:/etc/mcp-pdp/gateway.yaml:ro', 'gateway:/data']
+    volumes:
+      - ./examples/gateway/compose.yaml:/etc/mcp-pdp/gateway.yaml:ro
+      - ./docs:/srv/docs:ro
+      - gateway:/data
     depends_on:
       pdp-1: { condition: service_healthy }
 
