@@ -25,6 +25,8 @@ export interface LogEntry {
   type: 'PBAC_REQUEST' | 'MCP_TOOL_CALL';
   timestamp: string;
   principal: EntityRef;
+  /** The agent, whether it acted alone or for a person. */
+  agentId?: string;
   actionType: string;
   action: string;
   resource?: EntityRef;

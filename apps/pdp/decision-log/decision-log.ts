@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
-import { Counter } from 'prom-client';
 import type { DecisionRequest, ToolCallEvent } from '#contracts';
 import type { Outcome } from '#engine';
 import { Spool } from '#spool';
@@ -66,21 +65,22 @@ export class DecisionLog implements OnApplicationBootstrap, BeforeApplicationShu
 }
 
 function exposeMetrics(metrics: Metrics, spool: Spool, drainer: Drainer, limitBytes: number): void {
-  const counter = (name: string, help: string, read: () => number): void => {
-    const metric: Counter = new Counter({
-      name,
-      help,
-      registers: [metrics.registry],
-      collect() {
-        metric.reset();
-        metric.inc(read());
-      },
-    });
-  };
   metrics.gauge('mcp_pdp_spool_bytes', 'Bytes in the spool that are not yet in the database', () => spool.pendingBytes);
   metrics.gauge('mcp_pdp_spool_limit_bytes', 'The most that the spool holds', () => limitBytes);
   metrics.gauge('mcp_pdp_spool_available', '1 while the spool takes records', () => Number(spool.available));
-  counter('mcp_pdp_spool_set_aside_bytes_total', 'Damaged or refused bytes set aside', () => spool.setAsideBytes);
-  counter('mcp_pdp_spool_loaded_records_total', 'Spool records loaded into the database', () => drainer.loadedRecords);
-  counter('mcp_pdp_spool_load_failures_total', 'Attempts to load the spool that failed', () => drainer.failures);
+  metrics.counter(
+    'mcp_pdp_spool_set_aside_bytes_total',
+    'Damaged or refused bytes set aside',
+    () => spool.setAsideBytes,
+  );
+  metrics.counter(
+    'mcp_pdp_spool_loaded_records_total',
+    'Spool records loaded into the database',
+    () => drainer.loadedRecords,
+  );
+  metrics.counter(
+    'mcp_pdp_spool_load_failures_total',
+    'Attempts to load the spool that failed',
+    () => drainer.failures,
+  );
 }

@@ -55,6 +55,8 @@ export interface StoredOutcome extends Standing {
   invokingSystem: string;
   gateMode: GateMode;
   mcp: SharedMcp;
+  /** `mcp.agentNhiId` where that is not the call's agent, as when nothing was derived for an action that is no tool. */
+  otherAgentNhiId?: string;
   mcpSent: (keyof McpContext)[];
   hadEntities: boolean;
   hadContext: boolean;

@@ -90,7 +90,8 @@ export class Impacts {
     for (const change of Object.keys(NO_IMPACT) as ImpactChange[]) {
       const room = SAMPLE_SIZE - sample.filter((entry) => entry.change === change).length;
       const latest = changed.filter((outcome) => outcome.change === change).toSorted((a, b) => b.newest - a.newest);
-      const ids = latest.slice(0, room).map(({ id }) => id);
+      const oldestNeeded = room === 0 ? Infinity : (latest[room - 1]?.newest ?? 0);
+      const ids = latest.filter(({ newest }) => newest >= oldestNeeded).map(({ id }) => id);
       if (ids.length === 0) continue;
       for (const entry of await this.search.newestWith(span, ids, room)) sample.push({ ...entry, change });
     }

@@ -123,7 +123,8 @@ function loggedCall(row: CallRow, outcome: StoredOutcome): LoggedCall {
   const mcp: Partial<McpContext> = { argKeys, argumentDigest, targetKind };
   for (const field of outcome.mcpSent) (mcp as Record<string, unknown>)[field] = logged[field];
   const { actionType, action, hadEntities, hadContext } = outcome;
-  return { principal, actionType, action, resource: resource!, targets, mcp, hadEntities, hadContext };
+  const argumentNames = actionType === 'MCP_TOOL' && !outcome.mcpSent.includes('argKeys') ? argKeys : undefined;
+  return { principal, actionType, action, resource: resource!, targets, mcp, argumentNames, hadEntities, hadContext };
 }
 
 /** A call that today's schema would reject can't be replayed either. */

@@ -25,12 +25,13 @@ export function callRow(line: string): CallRow {
   return line.split('\t') as CallRow;
 }
 
-export type CallFacts = Pick<LogEntry, 'principal' | 'resource' | 'targets' | 'mcp'>;
+export type CallFacts = Pick<LogEntry, 'principal' | 'agentId' | 'resource' | 'targets' | 'mcp'>;
 
 /** Who called what, from a call's row and its outcome. */
 export function factsOf(row: CallRow, outcome: StoredOutcome): CallFacts {
   const [, , , agent, principal, resource, client, sponsor, digest, argumentNames, sponsorRoles, targets] = row;
   const shared = outcome.mcp;
+  const agentId = unescapeText(agent);
   // Spelt out, since spreading is several times slower and a replay does this for every call.
   const mcp: McpContext = {
     toolName: shared.toolName,
@@ -39,7 +40,7 @@ export function factsOf(row: CallRow, outcome: StoredOutcome): CallFacts {
     clientId: unescapeText(client),
     providerId: shared.providerId,
     clientOrigin: shared.clientOrigin,
-    agentNhiId: unescapeText(agent),
+    agentNhiId: outcome.otherAgentNhiId ?? agentId,
     agentStatus: shared.agentStatus,
     sponsorUserId: unescapeText(sponsor),
     sponsorRoleIds: listOf(sponsorRoles),
@@ -54,6 +55,7 @@ export function factsOf(row: CallRow, outcome: StoredOutcome): CallFacts {
   };
   return {
     principal: { type: outcome.principalType, id: unescapeText(principal) },
+    agentId: agentId || undefined,
     resource:
       outcome.resourceType === undefined ? undefined : { type: outcome.resourceType, id: unescapeText(resource) },
     targets: targets === 'null' ? undefined : (JSON.parse(targets) as Target[]),

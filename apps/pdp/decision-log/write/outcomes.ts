@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { MCP_DEFAULTS, type DecisionRequest, type McpContext, type ToolCallEvent } from '#contracts';
-import type { Outcome } from '#engine';
+import type { Outcome, ResolvedCall } from '#engine';
 import { dateOf, type Day } from '../days.js';
 import { RECORD, escapeText, storedFinding, type SharedMcp, type StoredOutcome } from '../format.js';
 import { KeyTree } from './key-tree.js';
@@ -42,6 +42,7 @@ export class OutcomeCache {
       .at(mcp.principalKind)
       .at(mcp.clientOrigin)
       .at(mcp.agentStatus)
+      .at(otherAgentNhiId(call))
       .at(call.refusal)
       .at(flagsOf(request, outcome));
     // The verdict follows from the findings, and a policy that changes gets a new rule object.
@@ -108,6 +109,7 @@ function describeDecision(request: DecisionRequest, outcome: Outcome): StoredOut
     invokingSystem: invokingSystemOf(request, outcome),
     gateMode: request.gateMode ?? 'ENFORCE',
     mcp: sharedMcp(call.mcp),
+    otherAgentNhiId: otherAgentNhiId(call),
     mcpSent: MCP_FIELDS.filter((field) => request.mcp?.[field] !== undefined),
     hadEntities: hadEntities(request),
     hadContext: hadContext(request),
@@ -121,6 +123,10 @@ function describeDecision(request: DecisionRequest, outcome: Outcome): StoredOut
     shadow,
     findings: outcome.findings.map((findings) => findings.map(storedFinding)),
   };
+}
+
+function otherAgentNhiId({ agentId, mcp }: ResolvedCall): string | undefined {
+  return agentId === undefined || agentId === mcp.agentNhiId ? undefined : mcp.agentNhiId;
 }
 
 function sharedMcp(mcp: McpContext): SharedMcp {

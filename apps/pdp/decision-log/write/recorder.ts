@@ -8,7 +8,7 @@ import { OutcomeCache, describeUndecided, encodeOutcome, type EncodedOutcome } f
 /** Outcomes are repeated while that is cheap, so that damage to one record seldom leaves others without theirs. */
 const REPEATED_BYTES_A_SECOND = 256 * 1024;
 
-type CallFacts = Pick<ResolvedCall, 'principal' | 'resource' | 'targets' | 'mcp'>;
+type CallFacts = Pick<ResolvedCall, 'principal' | 'agentId' | 'resource' | 'targets' | 'mcp'>;
 
 /** Turns decisions and events into spool records. */
 export class Recorder {
@@ -39,7 +39,7 @@ export class Recorder {
       clientId,
       agentNhiId: agentId,
       principalKind: isPerson ? 'HUMAN' : 'NHI',
-      onBehalfOf: isPerson && agentId !== '',
+      onBehalfOf: isPerson,
       argumentDigest: event.argumentDigest,
     };
     const at = timeOf(id);
@@ -61,9 +61,9 @@ export class Recorder {
   }
 }
 
-function columnsOf({ principal, resource, targets, mcp }: CallFacts): string {
+function columnsOf({ principal, agentId, resource, targets, mcp }: CallFacts): string {
   return (
-    `${escapeText(mcp.agentNhiId)}\t${escapeText(principal.id)}\t${escapeText(resource.id)}\t` +
+    `${escapeText(agentId ?? mcp.agentNhiId)}\t${escapeText(principal.id)}\t${escapeText(resource.id)}\t` +
     `${escapeText(mcp.clientId)}\t${escapeText(mcp.sponsorUserId)}\t${escapeText(mcp.argumentDigest)}\t` +
     `${jsonList(mcp.argKeys)}\t${jsonList(mcp.sponsorRoleIds)}\t${targets ? JSON.stringify(targets) : 'null'}`
   );

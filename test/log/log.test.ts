@@ -1,0 +1,3 @@
+import { logSuite } from './suite.ts';
+
+logSuite('embedded');

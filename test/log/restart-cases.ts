@@ -1,0 +1,114 @@
+import { appendFileSync, cpSync, readFileSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { Spool } from '#spool';
+import { PRIVATE_VALUE, decideAndLog } from '#support/log-traffic';
+import { eventually, temporaryFolder } from '#support/processes';
+import { Recorder } from '../../dist/apps/pdp/decision-log/write/recorder.js';
+import { agent, allEntries, eventOf, metric, person } from './helpers.ts';
+
+const DAY_MS = 86_400_000;
+
+/** Decides from several callers until the service goes away, and returns the ids that were answered. */
+export async function decideUntilStopped(client, calls) {
+  const answered = [];
+  const caller = async () => {
+    for (;;) answered.push((await client.decide(calls[answered.length % calls.length])).decisionId);
+  };
+  await Promise.allSettled(Array.from({ length: 8 }, caller));
+  return answered;
+}
+
+export const drained = (service) => eventually(async () => (await metric(service, 'mcp_pdp_spool_bytes')) === 0);
+
+export function restartCases(context) {
+  describe('restarts', () => {
+    test('after kill -9, with a torn tail and malformed records in the spool, each answered decision is logged once', async () => {
+      const { service } = context;
+      const folder = join(service.env.PDP_DATA_DIR, 'spool');
+      const from = new Date().toISOString();
+      const deciding = decideUntilStopped(service.client, context.traffic.calls(100));
+      await sleep(450);
+      await service.program.stop('SIGKILL');
+      const answered = await deciding;
+      expect(answered.length).toBeGreaterThan(10);
+
+      const segment = join(
+        folder,
+        readdirSync(folder).findLast((name) => name.endsWith('.spool')),
+      );
+      const spooled = readFileSync(segment, 'utf8');
+      expect(spooled).not.toContain(PRIVATE_VALUE);
+      appendFileSync(segment, spooled.slice(0, 40));
+      const decision = spooled
+        .split('\n')
+        .find((line) => line.startsWith('D\t'))
+        .split('\t');
+      const junk = new Set([
+        ...fc.sample(fc.string({ unit: fc.constantFrom('D', 'O', 'E', 'U', '\t', '1', '\0', 'é'), minLength: 1 }), {
+          seed: 5,
+          numRuns: 12,
+        }),
+        decision.slice(0, -1).join('\t'),
+        decision.with(3, 'NaN').join('\t'),
+      ]);
+      const spool = new Spool(folder);
+      const events = [...junk].map((record) => {
+        const event = eventOf();
+        spool.append(record);
+        new Recorder(spool).event(event);
+        return event.id;
+      });
+      await spool.close();
+      context.staleSpool = temporaryFolder();
+      cpSync(folder, context.staleSpool, { recursive: true });
+
+      await service.start();
+      await drained(service);
+      const ids = (await allEntries(service.client, { from })).map(({ decisionId }) => decisionId);
+      expect(new Set(ids).size).toBe(ids.length);
+      expect(new Set(ids)).toEqual(new Set([...ids, ...answered, ...events]));
+      expect(ids.length).toBeLessThanOrEqual(answered.length + events.length + 8);
+      const aside = readdirSync(join(folder, 'set-aside')).map((name) =>
+        readFileSync(join(folder, 'set-aside', name), 'utf8'),
+      );
+      expect(new Set(aside)).toEqual(new Set([spooled.slice(0, 40), ...[...junk].map((record) => `${record}\n`)]));
+    });
+
+    test('SIGTERM drains the spool; an old copy of it adds nothing; the settings apply at the next start', async () => {
+      const { service } = context;
+      const { client } = service;
+      const folder = join(service.env.PDP_DATA_DIR, 'spool');
+      const aged = (days) => eventOf({ agentId: 'aged' }, Date.now() - days * DAY_MS);
+      const [kept, expiring, expired] = [aged(9), aged(12), aged(100)];
+      await client.sendEvents([kept, expiring, expired]);
+      await drained(service);
+      expect(await allEntries(client, { agent: 'aged' })).toMatchObject([
+        { decisionId: kept.id },
+        { decisionId: expiring.id },
+      ]);
+      const { total } = await client.getSummary();
+
+      await client.decideBatch(context.traffic.calls(1000));
+      expect(await service.program.stop()).toBe(0);
+      expect(readdirSync(folder).filter((name) => name.endsWith('.spool'))).toEqual([]);
+
+      cpSync(context.staleSpool, folder, { recursive: true });
+      Object.assign(service.env, { PDP_LOG_RETENTION_DAYS: '10', PDP_LOG_NO_POLICY_SYSTEMS: 'mcp' });
+      await service.start();
+      await drained(service);
+      expect((await client.getSummary()).total).toBe(total + 1000 - 1);
+      expect(await allEntries(client, { agent: 'aged' })).toMatchObject([{ decisionId: kept.id }]);
+
+      const from = new Date().toISOString();
+      const [, refused, viaMcp] = await decideAndLog(client, [
+        { principal: person('person-1'), action: 'whoami', invokingSystem: 'job' },
+        { principal: agent('unknown'), action: 'whoami', invokingSystem: 'job' },
+        { principal: person('person-1'), action: 'whoami' },
+      ]);
+      expect(await allEntries(client, { from })).toMatchObject([viaMcp, refused]);
+    });
+  });
+}
