@@ -14,7 +14,7 @@ const DRAFTS: ReplayRequest['policies'] = [
   { id: 'MCP-04' },
   {
     id: 'no-searches-through-agents',
-    cedar: `forbid (principal, action == Openiam::McpTool::Action::"search_users", resource) when { context.mcp.onBehalfOf };`,
+    cedar: `forbid (principal, action == Openiam::McpTool::Action::"search_users", resource) when { context.mcp.agentNhiId != "" };`,
   },
 ];
 

@@ -141,7 +141,12 @@ export function queryCases(context) {
     });
 
     test("the object guard's decisions are found under their agent too", async () => {
-      const guard = { principal: agent('agent-1'), actionType: 'USER_MANAGEMENT', action: 'VIEW_USER', resource: person('person-2') };
+      const guard = {
+        principal: agent('agent-1'),
+        actionType: 'USER_MANAGEMENT',
+        action: 'VIEW_USER',
+        resource: person('person-2'),
+      };
       const { range: during } = await logged(client, [guard]);
       expect(await allEntries(client, { agent: 'agent-1', ...during })).toMatchObject([
         { ...guard, agentId: 'agent-1', invokingSystem: 'api', mcp: { agentNhiId: '' } },

@@ -8,9 +8,9 @@ const OVERFLOWS = '9007199254740991 * 9007199254740991 > 0';
 // With these, the starter pack meets every row of the decision table. MCP-07 is left out: it hangs on the hour.
 const EXTRA = {
   'permit-few': `permit (principal, action == ${tool('search_audit_events')}, resource) when { principal in Openiam::Role::"9" };`,
-  'forbid-errs': `forbid (principal, action == ${tool('whoami')}, resource) when { context.mcp.onBehalfOf && ${OVERFLOWS} };`,
+  'forbid-errs': `forbid (principal, action == ${tool('whoami')}, resource) when { context.mcp.agentNhiId != "" && ${OVERFLOWS} };`,
   'permit-errs': `@obligation1("MINIMIZE") @obligation1_params("fields=email")
-    permit (principal, action == ${tool('search_users')}, resource) when { !context.mcp.onBehalfOf || ${OVERFLOWS} };`,
+    permit (principal, action == ${tool('search_users')}, resource) when { context.mcp.agentNhiId == "" || ${OVERFLOWS} };`,
 };
 const POLICY_IDS = ['MCP-01', 'MCP-02', 'MCP-03', 'MCP-04', 'MCP-05', 'MCP-06', ...Object.keys(EXTRA)];
 const STARTING_POINTS = {
@@ -155,7 +155,7 @@ export function rolloutCases(context) {
       await logged(client, calls);
       await client.updatePolicy('late', { name: 'Renamed' });
       expect(await impact()).toEqual([6, 2, 0, 3]);
-      await client.updatePolicy('late', { cedar: `${cedar} when { context.mcp.onBehalfOf };` });
+      await client.updatePolicy('late', { cedar: `${cedar} when { context.mcp.agentNhiId != "" };` });
       await logged(client, calls);
       expect(await impact()).toEqual([9, 2, 2, 4]);
       await expect(client.getImpact('missing')).rejects.toMatchObject({ code: 'NOT_FOUND' });
