@@ -1,22 +1,41 @@
 import { LIMITS, type Page, type PageQuery } from '#contracts';
+import type { ReportProgress } from './terminal/progress.js';
 
-export async function collect<Item>(items: AsyncIterable<Item>): Promise<Item[]> {
-  const all: Item[] = [];
-  for await (const item of items) all.push(item);
-  return all;
-}
+type List<Item> = (page: PageQuery) => Promise<Page<Item>>;
 
-/** The first `limit` items of a list, asking for no more than that. */
-export async function* firstItems<Item>(
-  limit: number,
-  list: (page: PageQuery) => Promise<Page<Item>>,
-): AsyncGenerator<Item> {
+/** The pages of a list, asking for no more than `limit` items. */
+export async function* pages<Item>(
+  list: List<Item>,
+  limit = Infinity,
+  report?: ReportProgress,
+): AsyncGenerator<Item[]> {
   let cursor: string | undefined;
-  for (let left = limit; left > 0;) {
-    const page = await list({ limit: Math.min(left, LIMITS.pageItems), cursor });
-    yield* page.items;
+  for (let read = 0; read < limit;) {
+    const page = await list({ limit: Math.min(limit - read, LIMITS.pageItems), cursor });
+    read += page.items.length;
+    report?.(read);
+    yield page.items;
     if (page.nextCursor === null) return;
     cursor = page.nextCursor;
-    left -= page.items.length;
   }
+}
+
+export async function listAll<Item>(list: List<Item>, limit?: number): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const page of pages(list, limit)) items.push(...page);
+  return items;
+}
+
+const REQUESTS_AT_ONCE = 8;
+
+/** Maps each item through a request, a few at a time. */
+export async function mapRequests<Item, Answer>(
+  items: Item[],
+  ask: (item: Item) => Promise<Answer>,
+): Promise<Answer[]> {
+  const answers: Answer[] = [];
+  for (let start = 0; start < items.length; start += REQUESTS_AT_ONCE) {
+    answers.push(...(await Promise.all(items.slice(start, start + REQUESTS_AT_ONCE).map(ask))));
+  }
+  return answers;
 }

@@ -2,8 +2,14 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addAccessReviewCommands } from './commands/access-review.js';
 import { addCatalogCommands } from './commands/catalog.js';
+import { addDirectoryCommands } from './commands/directory.js';
+import { addKeyCommands } from './commands/keys.js';
+import { addLogCommands } from './commands/log.js';
+import { addPolicyCommands } from './commands/policy.js';
+import { addSchemaCommands } from './commands/schema.js';
 import { addServerCommands } from './commands/servers.js';
 import { addStatusCommands } from './commands/status.js';
+import { addWhatIfCommands } from './commands/what-if.js';
 import { DEFAULT_URL } from './service.js';
 import { EXIT_CODES } from './terminal/failure.js';
 
@@ -31,9 +37,15 @@ export function createProgram(): Command {
   program.commandsGroup('Run:');
   addServerCommands(program);
   program.commandsGroup('Policies:');
+  addPolicyCommands(program);
+  addWhatIfCommands(program);
+  addLogCommands(program);
   addAccessReviewCommands(program);
   program.commandsGroup('Administer:');
+  addDirectoryCommands(program);
   addCatalogCommands(program);
+  addSchemaCommands(program);
+  addKeyCommands(program);
   addStatusCommands(program);
   return program;
 }

@@ -70,3 +70,6 @@ export interface Validation {
   errors: Diagnostic[];
   warnings: Diagnostic[];
 }
+
+/** Ids appear in URLs, file names and comma-separated lists. */
+export const POLICY_ID = /^[A-Za-z0-9][\w.:@-]{0,127}$/;

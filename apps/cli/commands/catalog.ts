@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
-import { DEFAULT_CATALOG, everyItem, toolActionId } from '#client';
+import { DEFAULT_CATALOG, toolActionId } from '#client';
 import { defineWithJson } from '../options.js';
-import { collect } from '../paging.js';
+import { listAll } from '../paging.js';
 import { connect } from '../service.js';
+import { showReport } from '../terminal/failure.js';
 import { count, show, table, warn, type JsonOption } from '../terminal/output.js';
 
 export function addCatalogCommands(program: Command): void {
@@ -10,7 +11,7 @@ export function addCatalogCommands(program: Command): void {
 
   defineWithJson(catalog, 'list', 'list the catalogs', ['catalog list']).action(async (options: JsonOption) => {
     const client = connect();
-    const catalogs = await collect(everyItem((page) => client.listCatalogs(page)));
+    const catalogs = await listAll((page) => client.listCatalogs(page));
     show(options, catalogs, () =>
       table(catalogs, {
         NAME: (each) => each.name,
@@ -51,6 +52,7 @@ export function addCatalogCommands(program: Command): void {
     .requiredOption('--config <file>', "the gateway's configuration")
     .option('--dry-run', 'show what would change, and change nothing')
     .action(async (options: JsonOption & { config: string; dryRun?: boolean }) => {
-      await (await import('../../gateway/import/main.js')).importCatalogs(options, process.env);
+      const { importCatalogs } = await import('../../gateway/import/main.js');
+      showReport(options, await importCatalogs(options, process.env));
     });
 }

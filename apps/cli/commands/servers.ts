@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { define, defineWithJson, integer } from '../options.js';
+import { showReport } from '../terminal/failure.js';
 
 export function addServerCommands(program: Command): void {
   define(program, 'serve', 'run the decision service; settings come from the environment', ['serve']).action(
@@ -37,6 +38,7 @@ export function addServerCommands(program: Command): void {
   ])
     .option('--bindings <file>', 'a map of capability ids to gateway URLs')
     .action(async (file: string, options: { bindings?: string; json?: boolean }) => {
-      await (await import('../../gateway/manifest-command.js')).validateManifestFile({ file, ...options });
+      const { validateManifestFile } = await import('../../gateway/manifest-command.js');
+      showReport(options, await validateManifestFile({ file, ...options }));
     });
 }

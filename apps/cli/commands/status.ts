@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { CHANGE_KINDS, everyItem, type Change, type ChangeKind } from '#client';
+import { CHANGE_KINDS, type Change, type ChangeKind } from '#client';
 import { choice, defineWithJson, integer } from '../options.js';
-import { collect, firstItems } from '../paging.js';
+import { listAll } from '../paging.js';
 import { connect, serviceUrl } from '../service.js';
 import { fields, paragraphs, show, table, type JsonOption } from '../terminal/output.js';
 
@@ -18,7 +18,7 @@ export function addStatusCommands(program: Command): void {
     .action(async (options: JsonOption & { kind?: ChangeKind; subject?: string; limit: number }) => {
       const { kind, subject, limit } = options;
       const client = connect();
-      const changes = await collect(firstItems(limit, (page) => client.listChanges({ ...page, kind, subject })));
+      const changes = await listAll((page) => client.listChanges({ ...page, kind, subject }), limit);
       show(options, changes, () =>
         table(changes, {
           REVISION: (change) => String(change.revision),
@@ -37,7 +37,7 @@ async function showStatus(options: JsonOption): Promise<void> {
   const [status, key, nodes] = await Promise.all([
     client.getStatus(),
     client.getOwnKey(),
-    collect(everyItem((page) => client.listNodes(page))),
+    listAll((page) => client.listNodes(page)),
   ]);
   show(options, { url: serviceUrl(), ...status, key, nodes }, () =>
     paragraphs(

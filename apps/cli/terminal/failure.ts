@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { PdpError, messageOf } from '#contracts';
-import { formatDiagnostic, note, oneLine, print } from './output.js';
+import { formatDiagnostic, note, oneLine, print, show, type JsonOption } from './output.js';
 
 export const EXIT_CODES = {
   done: { code: 0, meaning: 'done' },
@@ -29,6 +29,12 @@ const SHOWN_DIAGNOSTICS = 50;
 /** The command did its work, and the answer is no. */
 export function failCheck(): void {
   process.exitCode = EXIT_CODES.checkFailed.code;
+}
+
+/** Prints the result of a check that another app made. */
+export function showReport(options: JsonOption, report: { ok: boolean; data: unknown; lines: string[] }): void {
+  show(options, report.data, () => report.lines.map(oneLine).join('\n'));
+  if (!report.ok) failCheck();
 }
 
 /** Prints why a command failed, and returns its exit code. */

@@ -9,6 +9,8 @@ export interface FileDiagnostic extends Diagnostic {
   file?: string;
 }
 
+export type Place = Pick<FileDiagnostic, 'file' | 'line' | 'column'>;
+
 type Cell = string | number | boolean | null | undefined;
 
 // Control characters and the marks that reorder text, which could rewrite what a terminal shows.
@@ -90,4 +92,12 @@ export function formatDiagnostic(diagnostic: FileDiagnostic, severity: 'error' |
 
 export function warn(warnings: FileDiagnostic[] = []): void {
   for (const warning of warnings) note(formatDiagnostic(warning, 'warning'));
+}
+
+const LISTED_ITEMS = 10;
+
+/** `a, b, c and 20 more` */
+export function shortList(items: string[]): string {
+  const more = items.length > LISTED_ITEMS ? ` and ${items.length - LISTED_ITEMS} more` : '';
+  return oneLine(items.slice(0, LISTED_ITEMS).join(', ') + more);
 }

@@ -1,0 +1,151 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { PdpError, TYPES, type Entity, type EntityRef, type Json } from '#client';
+import type { ImportOptions } from '../entities/import.js';
+import { choice, define, defineWithJson, repeated } from '../options.js';
+import { listAll, pages } from '../paging.js';
+import { connect, entityType, findRef, parseRef, shortRef } from '../service.js';
+import { align, oneLine, show, table, type JsonOption } from '../terminal/output.js';
+import { withProgress } from '../terminal/progress.js';
+import { jsonArray, jsonLines, stream } from '../terminal/stream.js';
+
+const AGENT_STATUSES = { A: 'active', P: 'pending', S: 'suspended', X: 'decommissioned' } as Record<string, string>;
+
+export function addDirectoryCommands(program: Command): void {
+  addEntityCommands(program.command('entities').description('the directory: people, agents, roles and groups'));
+  addAgentCommands(program.command('agent').description('agents, and their kill switch'));
+
+  const person = program.command('person').description('the kill switch for people');
+  for (const [verb, disabled, description] of [
+    ['disable', true, 'refuse every call of a person, at once'],
+    ['enable', false, 'let a disabled person call again'],
+  ] as const) {
+    defineWithJson(person, `${verb} <id>`, description, [`person ${verb} jane.doe`]).action(
+      async (id: string, options: JsonOption) => {
+        const entity = await connect().patchEntity(refOfType(TYPES.human, id), { attrs: { disabled } });
+        show(options, entity, () => `${oneLine(entity.uid.id)} is ${verb}d.`);
+      },
+    );
+  }
+}
+
+function addEntityCommands(entities: Command): void {
+  defineWithJson(entities, 'import <files...>', 'add or update entities from Cedar JSON, JSON Lines or CSV', [
+    'entities import people.csv agents.csv memberships.csv',
+    'entities import users.csv --column "Employee no=id" --dry-run',
+    'entities import members.csv --member-of group:finance',
+  ])
+    .addOption(
+      choice('--format <format>', "the files' format (default: by name, else by content)", ['csv', 'json', 'jsonl']),
+    )
+    .addOption(choice('--kind <kind>', 'what CSV rows are (default: by headers)', ['people', 'agents', 'memberships']))
+    .option('--column <header=field>', 'read a CSV column as this field, or skip it with "-"; repeatable', repeated)
+    .option('--member-of <entity>', 'the group or role that a CSV list of members belongs to')
+    .option('--encoding <name>', "the files' encoding, such as windows-1252 or utf-16le", encoding, 'utf-8')
+    .option('--dry-run', 'check everything, and change nothing')
+    .action(async (files: string[], options: ImportOptions) => {
+      await (await import('../entities/import.js')).importEntities(files, options);
+    });
+
+  define(entities, 'export', 'print the directory in a form that import reads', [
+    'entities export > entities.json',
+    'entities export --type agent --format jsonl',
+  ])
+    .option('--type <type>', 'only this type: person, agent, role, group, or a Cedar type', entityType)
+    .addOption(choice('--format <format>', 'Cedar JSON, or one entity a line', ['json', 'jsonl']).default('json'))
+    .addOption(new Option('--json', 'the same as --format json').conflicts('format'))
+    .action(async ({ type, format }: { type?: string; format: string }) => {
+      const client = connect();
+      await withProgress('Exporting entities', (report) => {
+        const batches = pages((page) => client.listEntities({ ...page, type }), Infinity, report);
+        return stream(format === 'jsonl' ? jsonLines(batches) : jsonArray(batches));
+      });
+    });
+
+  defineWithJson(entities, 'show <entity>', 'show one entity', [
+    'entities show jane.doe',
+    'entities show role:9',
+  ]).action(async (text: string, options: JsonOption) => {
+    const client = connect();
+    const entity = await client.getEntity(await findRef(client, text));
+    show(options, entity, () => describeEntity(entity));
+  });
+
+  defineWithJson(entities, 'delete <entity>', 'remove one entity, and revoke its keys', [
+    'entities delete agent:old-bot',
+  ]).action(async (text: string, options: JsonOption) => {
+    const client = connect();
+    const ref = await findRef(client, text);
+    await client.deleteEntity(ref);
+    show(options, { deleted: ref }, () => `Deleted ${oneLine(shortRef(ref))}.`);
+  });
+}
+
+function addAgentCommands(agent: Command): void {
+  defineWithJson(agent, 'list', 'list the agents', ['agent list', 'agent list --status suspended'])
+    .addOption(choice('--status <status>', 'only agents with this status', Object.values(AGENT_STATUSES)))
+    .option('--search <text>', 'only agents with this in their id')
+    .action(async (options: JsonOption & { status?: string; search?: string }) => {
+      const client = connect();
+      const all = await listAll((page) => client.listEntities({ ...page, type: TYPES.agent, q: options.search }));
+      const agents = all.filter((each) => !options.status || statusOf(each) === options.status);
+      show(options, agents, () =>
+        table(agents, {
+          ID: ({ uid }) => uid.id,
+          STATUS: statusOf,
+          HEALTH: ({ attrs }) => valueText(attrs.healthScore),
+          RISK: ({ attrs }) => valueText(attrs.riskClassification),
+          SPONSOR: ({ attrs }) => valueText(attrs.relatedHumanUserId),
+          'DAYS IDLE': ({ attrs }) => (attrs.lastUsedDaysAgo === -1 ? 'never used' : valueText(attrs.lastUsedDaysAgo)),
+          TOOLS: ({ attrs }) => (attrs.declaredToolIds as Json[]).length,
+          CLIENT: ({ attrs }) => valueText(attrs.clientId),
+        }),
+      );
+    });
+
+  defineWithJson(agent, 'suspend <id>', 'refuse every call of an agent, at once', ['agent suspend report-bot']).action(
+    (id: string, options: JsonOption) => setAgentStatus(id, 'S', options),
+  );
+
+  defineWithJson(agent, 'resume <id>', 'make a suspended agent active again', ['agent resume report-bot'])
+    .option('--force', 'also if it is pending approval or decommissioned')
+    .action((id: string, options: JsonOption) => setAgentStatus(id, 'A', options));
+}
+
+async function setAgentStatus(id: string, status: 'A' | 'S', options: JsonOption & { force?: boolean }): Promise<void> {
+  const client = connect();
+  const ref = refOfType(TYPES.agent, id);
+  let entity = await client.getEntity(ref);
+  const wasAdmitted = entity.attrs.status === 'A' || entity.attrs.status === 'S';
+  if (status === 'A' && !wasAdmitted && !options.force) {
+    throw new PdpError('CONFLICT', `${ref.id} is ${statusOf(entity)}, not suspended; add --force to make it active`);
+  }
+  // A decommissioned agent is refused already, and as a suspended one it would be easier to bring back.
+  if (status === 'A' || entity.attrs.status !== 'X') entity = await client.patchEntity(ref, { attrs: { status } });
+  show(options, entity, () => oneLine(`${ref.id} is ${statusOf(entity)}.`));
+}
+
+function refOfType(type: string, text: string): EntityRef {
+  const ref = parseRef(text);
+  return ref?.type === type ? ref : { type, id: text };
+}
+
+const valueText = (value: Json = ''): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+const statusOf = ({ attrs }: Entity): string => AGENT_STATUSES[valueText(attrs.status)] ?? valueText(attrs.status);
+
+function describeEntity({ uid, attrs, parents, tags = {} }: Entity): string {
+  return align([
+    ['entity', shortRef(uid)],
+    ['member of', parents.map(shortRef).join(', ')],
+    ...Object.entries(attrs).map(([name, value]) => [name, valueText(value)]),
+    ...Object.entries(tags).map(([name, value]) => [`tag:${name}`, valueText(value)]),
+  ]);
+}
+
+function encoding(name: string): string {
+  try {
+    return new TextDecoder(name).encoding;
+  } catch {
+    throw new InvalidArgumentError('It must be a known encoding, such as windows-1252 or utf-16le.');
+  }
+}

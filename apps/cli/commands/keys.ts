@@ -1,0 +1,58 @@
+import type { Command } from 'commander';
+import { ROLES, type Role } from '#client';
+import { choice, defineWithJson, futureInstant } from '../options.js';
+import { listAll } from '../paging.js';
+import { connect, findRef, shortRef } from '../service.js';
+import { note, oneLine, show, table, type JsonOption } from '../terminal/output.js';
+
+interface CreateOptions extends JsonOption {
+  role: Role;
+  principal?: string;
+  clientId?: string;
+  expires?: string;
+}
+
+export function addKeyCommands(program: Command): void {
+  const key = program.command('key').description('keys for people, gates and callers');
+
+  defineWithJson(key, 'list', 'list the keys, without their secrets', ['key list']).action(
+    async (options: JsonOption) => {
+      const client = connect();
+      const keys = await listAll((page) => client.listKeys(page));
+      show(options, keys, () =>
+        table(keys, {
+          ID: (each) => each.id,
+          NAME: (each) => each.name,
+          ROLE: (each) => each.role,
+          PRINCIPAL: (each) => each.principal && shortRef(each.principal),
+          CREATED: (each) => each.createdAt,
+          EXPIRES: (each) => each.expiresAt,
+        }),
+      );
+    },
+  );
+
+  defineWithJson(key, 'create <name>', 'make a key and print it, once', [
+    'key create ci --role author --expires 90d',
+    'key create reports --role caller --principal report-bot',
+  ])
+    .addOption(choice('--role <role>', 'what the key may do', ROLES).makeOptionMandatory())
+    .option('--principal <entity>', 'whom a caller key stands for')
+    .option('--client-id <id>', 'the client that a caller key is used through')
+    .option('--expires <time>', 'a date, an instant, or a time from now (12h, 90d)', futureInstant)
+    .action(async (name: string, options: CreateOptions) => {
+      const client = connect();
+      const principal = options.principal === undefined ? undefined : await findRef(client, options.principal);
+      const { role, clientId, expires: expiresAt } = options;
+      const created = await client.createKey({ name, role, principal, clientId, expiresAt });
+      if (!options.json) note(`Made the ${role} key ${created.id}. It can't be shown again.`);
+      show(options, created, () => created.key);
+    });
+
+  defineWithJson(key, 'revoke <id>', 'revoke a key at once', ['key revoke KEY_ID']).action(
+    async (id: string, options: JsonOption) => {
+      await connect().revokeKey(id);
+      show(options, { revoked: id }, () => `Revoked ${oneLine(id)}.`);
+    },
+  );
+}

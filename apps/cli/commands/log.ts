@@ -1,0 +1,83 @@
+import { Option, type Command } from 'commander';
+import { GATE_MODES, LOGGED_DECISIONS, PdpError, type LogFilter } from '#client';
+import { followLog } from '../log/follow.js';
+import { csvRows, describeEntry, entryTable, liveRows } from '../log/formats.js';
+import { choice, defineWithJson, integer, withTimeRange } from '../options.js';
+import { listAll, pages } from '../paging.js';
+import { connect, parseRef } from '../service.js';
+import { fields, note, print, show, type JsonOption } from '../terminal/output.js';
+import { withProgress } from '../terminal/progress.js';
+import { jsonArray, jsonLines, stream } from '../terminal/stream.js';
+
+interface LogOptions extends JsonOption, LogFilter {
+  policy?: string;
+  system?: string;
+  limit?: number;
+  format?: 'table' | 'jsonl' | 'csv';
+  follow?: boolean;
+  summary?: boolean;
+}
+
+const DEFAULT_ROWS = 50;
+const DEFAULT_BACKLOG = 10;
+
+export function addLogCommands(program: Command): void {
+  const log = defineWithJson(program, 'log [decision-id]', 'list, follow or export decisions, or show one', [
+    'log --agent report-bot --decision deny --from 7d',
+    'log --follow --policy MCP-05',
+    'log --from 24h --format csv > decisions.csv',
+  ]);
+  const idOf = (text: string): string => parseRef(text)?.id ?? text;
+  withTimeRange(log)
+    .option('--principal <id>', 'calls by this person or agent', idOf)
+    .option('--agent <id>', 'calls by this agent, alone or for a person', idOf)
+    .option('--tool <action>', 'calls of this tool')
+    .option('--policy <id>', 'calls whose answer or shadow outcome names this policy')
+    .option('--system <name>', 'calls from this invoking system, such as mcp')
+    .addOption(choice('--decision <decision>', 'calls with this decision', LOGGED_DECISIONS))
+    .addOption(choice('--gate-mode <mode>', 'calls through a gate in this mode', GATE_MODES))
+    .option(
+      '--limit <count>',
+      `newest rows to print (default: ${DEFAULT_ROWS}; ${DEFAULT_BACKLOG} with --follow; all in an export)`,
+      integer(0),
+    )
+    .addOption(
+      choice('--format <format>', 'jsonl and csv export every match', ['table', 'jsonl', 'csv']).conflicts('json'),
+    )
+    .addOption(
+      new Option('-f, --follow', 'keep printing decisions as they arrive; with --json, one a line').conflicts('to'),
+    )
+    .addOption(new Option('--summary', 'print counts by decision').conflicts(['follow', 'format', 'limit']))
+    .action((id: string | undefined, options: LogOptions) =>
+      id === undefined ? showLog(options) : showEntry(id, options),
+    );
+}
+
+async function showEntry(id: string, { json, ...others }: LogOptions): Promise<void> {
+  if (Object.keys(others).length > 0) throw new PdpError('INVALID_SETTING', 'a decision id takes no option but --json');
+  const entry = await connect().getDecision(id);
+  show({ json }, entry, () => describeEntry(entry));
+}
+
+async function showLog({ json, limit, format, follow, summary, policy, system, ...rest }: LogOptions): Promise<void> {
+  const client = connect();
+  const filter: LogFilter = { ...rest, policyId: policy, invokingSystem: system };
+  const list = (page: object): ReturnType<typeof client.listDecisions> => client.listDecisions({ ...filter, ...page });
+  const exporter = format === 'csv' ? csvRows : format === 'jsonl' ? jsonLines : undefined;
+
+  if (summary) {
+    const counts = await client.getSummary(filter);
+    show({ json }, counts, () => fields({ ...counts.byDecision, Total: counts.total }));
+  } else if (follow) {
+    await stream((exporter ?? (json ? jsonLines : liveRows))(followLog(client, filter, limit ?? DEFAULT_BACKLOG)));
+  } else if (exporter) {
+    await withProgress('Exporting decisions', (report) => stream(exporter(pages(list, limit, report))));
+  } else if (json) {
+    await stream(jsonArray(pages(list, limit ?? DEFAULT_ROWS)));
+  } else {
+    const entries = await listAll(list, limit ?? DEFAULT_ROWS);
+    print(entryTable(entries));
+    if (limit === undefined && entries.length === DEFAULT_ROWS)
+      note(`These are the newest ${DEFAULT_ROWS}; --limit shows more.`);
+  }
+}

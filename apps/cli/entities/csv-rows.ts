@@ -1,0 +1,237 @@
+import { TYPES, type Entity, type EntityRef, type Json } from '#contracts';
+import { parseRef } from '../service.js';
+import type { FileDiagnostic } from '../terminal/output.js';
+import { PARENT_FIELDS, type AttributeType, type Sheet } from './csv-sheet.js';
+import {
+  BadCell,
+  agentStatus,
+  cellText,
+  flag,
+  identifier,
+  list,
+  risk,
+  statusDisables,
+  wholeNumber,
+} from './csv-values.js';
+import { findingAt, type CsvColumn, type Sourced } from './sourced.js';
+import type { WorkingCopy } from './working-copy.js';
+
+export interface Findings {
+  errors: FileDiagnostic[];
+  warnings: FileDiagnostic[];
+}
+
+const PEOPLE_FIELDS = ['managerIds', 'relatedHumanUserId'];
+const SPECIAL_FIELDS = new Set(['status', 'disabled', ...PEOPLE_FIELDS]);
+const TOTAL = /^(?:(?:grand |sub)?totals?|sum|count)(?::|\s|$)/i;
+
+/** Every id, login or address in the sheet that may stand for a stored person or agent. */
+export function namesIn({ rows, key, columns }: Sheet): string[] {
+  const references = PEOPLE_FIELDS.flatMap((field) => columns.get(field) ?? []);
+  const bare = (cell = ''): string => cell.replace(/^="(.*)"$|^'(?=[=+@-])/, '$1');
+  return rows
+    .flatMap(({ cells }) => [
+      bare(cells[key.index]),
+      ...references.flatMap(({ index }) => bare(cells[index]).split(/[;|,\n"[\]]/)),
+    ])
+    .flatMap((name) => [name.trim(), /^(?:agent|person):(.+)/.exec(name)?.[1] ?? ''])
+    .filter(Boolean);
+}
+
+/** One row of a sheet, laid over the working copy: a field that has no column keeps its stored value. */
+export class Row {
+  private readonly source: Omit<Sourced, 'entity'>;
+  private uid: EntityRef | undefined;
+
+  constructor(
+    private readonly sheet: Sheet,
+    private readonly row: Sheet['rows'][number],
+    private readonly copy: WorkingCopy,
+    private readonly findings: Findings,
+  ) {
+    this.source = { place: { file: sheet.file, line: row.number }, label: `row ${row.number}`, columns: sheet.columns };
+  }
+
+  /** A person's or agent's own fields. `seen` has the sheet's earlier rows, by id. */
+  define(seen: Map<string, Row>): void {
+    const { kind, columns, key, attributes } = this.sheet;
+    const name = this.keyCell();
+    // Without an id column, a login or address finds the stored person, who would otherwise get a double.
+    const id = key === columns.get('id') ? name : name && this.read(key, () => this.copy.findPerson(name) ?? name);
+    if (!id) return;
+    const earlier = seen.get(id)?.row;
+    if (earlier) {
+      if (earlier.cells.join('\0') !== this.row.cells.join('\0'))
+        this.fail(`"${id}" is also in row ${earlier.number}`, key);
+      return;
+    }
+    seen.set(id, this);
+    this.uid = { type: kind === 'people' ? TYPES.human : TYPES.agent, id };
+    const entity = this.copy.edit(this.uid, this.source);
+    for (const [field, column] of columns) {
+      const type = attributes.get(field);
+      if (field.startsWith('tag:'))
+        this.set((entity.tags = { ...entity.tags }), field.slice(4), column, (cell) => cell);
+      else if (field === 'riskClassification') this.set(entity.attrs, field, column, risk);
+      else if (type && !SPECIAL_FIELDS.has(field))
+        this.set(entity.attrs, field, column, (cell) => valueOf(cell, type), type);
+    }
+    if (kind === 'people') this.describePerson(entity);
+    else this.describeAgent(entity);
+    for (const [type, parents] of this.parents())
+      entity.parents = [...entity.parents.filter((each) => each.type !== type), ...parents];
+    this.copy.index(entity);
+  }
+
+  /** Managers and sponsors, once every person in the import is known. */
+  link(): void {
+    if (!this.uid) return;
+    for (const field of PEOPLE_FIELDS) {
+      const column = this.sheet.columns.get(field);
+      if (!column) continue;
+      const idOf = (name: string): string => {
+        const id = this.copy.findPerson(identifier(name));
+        if (id === undefined) this.warn(`nobody has the id, login or address "${name}"; it is stored as an id`, column);
+        return id ?? name;
+      };
+      const { attrs } = this.copy.edit(this.uid, this.source);
+      if (field === 'managerIds') this.set(attrs, field, column, (cell) => list(cell).map(idOf), { type: 'Set' });
+      else this.set(attrs, field, column, idOf);
+    }
+  }
+
+  /** Adds a member to the row's groups and roles, and to `memberOf`. It removes nothing. */
+  join(memberOf?: EntityRef): void {
+    const name = this.keyCell();
+    const uid = name && this.read(this.sheet.key, () => this.findMember(name));
+    if (!uid) return;
+    const parents = [...this.parents(false).values(), memberOf ?? []].flat();
+    if (parents.length === 0) this.warn('it names no group or role');
+    const entity = this.copy.edit(uid, this.source);
+    for (const parent of parents) {
+      if (!entity.parents.some(({ type, id }) => type === parent.type && id === parent.id)) entity.parents.push(parent);
+    }
+  }
+
+  private findMember(name: string): EntityRef {
+    const person = this.copy.findPerson(name);
+    const named = [parseRef(name) ?? { type: TYPES.agent, id: name }].filter((uid) => this.copy.has(uid));
+    const [uid, other] = person === undefined ? named : [{ type: TYPES.human, id: person }, ...named];
+    if (!uid)
+      throw new BadCell(
+        `no person or agent has the id, login or address "${name}"; import them first, or in the same command`,
+      );
+    if (other) throw new BadCell(`"${name}" is both a person and an agent: write person:${person} or agent:${name}`);
+    return uid;
+  }
+
+  private describePerson({ attrs }: Entity): void {
+    const fullName = [this.value('firstName', String), this.value('lastName', String)].filter(Boolean).join(' ');
+    if (fullName && !this.value('displayName', String)) attrs.displayName = fullName;
+    const status = this.value('status', String);
+    if (status) attrs.status = status;
+    const flags = [this.value('disabled', flag), this.value('enabled', (cell) => !flag(cell))].filter(
+      (each) => each !== undefined,
+    );
+    // Beside a column that says so outright, a status may be any text.
+    const byStatus = this.value('status', flags.length > 0 ? lenient(statusDisables) : statusDisables);
+    if (flags.length > 0 || byStatus !== undefined) attrs.disabled = flags.includes(true) || byStatus === true;
+  }
+
+  private describeAgent({ attrs }: Entity): void {
+    const [status, enabled] = [this.value('status', agentStatus), this.value('enabled', flag)];
+    if (enabled === false && status !== 'X') attrs.status = 'S';
+    else if (status ?? enabled) attrs.status = status ?? 'A';
+  }
+
+  /** By parent type, for each such column that the row has. */
+  private parents(splitAll = true): Map<string, EntityRef[]> {
+    const found = new Map<string, EntityRef[]>();
+    for (const [field, type] of Object.entries(PARENT_FIELDS)) {
+      const column = this.sheet.columns.get(field);
+      // "Acme, Inc." and "Sales, EMEA" are one name under a header that is singular.
+      const several = /s\W*$|of$/i.test(column?.header ?? '') || (splitAll && field !== 'organization');
+      const ids = column && this.read(column, (cell) => (several ? list(cell) : cell ? [cell] : []).map(identifier));
+      if (ids)
+        found.set(
+          type,
+          ids.map((id) => ({ type, id })),
+        );
+    }
+    return found;
+  }
+
+  /** The cell that says whose row it is, unless the row is malformed or only a remark. */
+  private keyCell(): string | undefined {
+    const { headers, key } = this.sheet;
+    const { cells } = this.row;
+    const [first = '', ...others] = cells.filter(Boolean);
+    const isRemark = /^#\s/.test(first) || (others.length === 0 && headers.length > 1 && /\S\s+\S/.test(first));
+    if (isRemark || (TOTAL.test(first) && others.every((cell) => /^[\d\s.,+-]+$/.test(cell)))) {
+      return this.warn(`skipped as a remark or a total: ${first}`);
+    }
+    if (cells.slice(headers.length).some(Boolean)) {
+      return this.fail(
+        `it has more cells than the header's ${headers.length}; put quotes round a cell that holds the separator`,
+      );
+    }
+    return cells[key.index] ? this.read(key, identifier) : this.fail('it is empty, but says whose row this is', key);
+  }
+
+  /** An empty cell clears the field, which leaves it at its default. */
+  private set(
+    target: Record<string, Json>,
+    name: string,
+    column: CsvColumn,
+    parse: (cell: string) => Json,
+    type?: AttributeType,
+  ): void {
+    const value = this.read(column, (cell) => (cell === '' && type?.type !== 'Set' ? null : parse(cell)));
+    if (value === null) delete target[name];
+    else if (value !== undefined)
+      Object.defineProperty(target, name, { value, enumerable: true, writable: true, configurable: true });
+  }
+
+  /** Undefined where the field has no column, or the cell is empty. */
+  private value<Value>(field: string, parse: (cell: string) => Value): Value | undefined {
+    const column = this.sheet.columns.get(field);
+    return column && this.read(column, (cell) => (cell === '' ? undefined : parse(cell)));
+  }
+
+  /** Undefined where the row stops before this column, or the cell is bad. */
+  private read<Value>(column: CsvColumn, parse: (cell: string) => Value): Value | undefined {
+    const cell = this.row.cells[column.index];
+    try {
+      return cell === undefined ? undefined : parse(cellText(cell));
+    } catch (error) {
+      if (!(error instanceof BadCell)) throw error;
+      return this.fail(error.message, column);
+    }
+  }
+
+  private fail(message: string, column?: CsvColumn): undefined {
+    this.findings.errors.push(findingAt(this.source, message, column));
+  }
+
+  private warn(message: string, column?: CsvColumn): undefined {
+    this.findings.warnings.push(findingAt(this.source, message, column));
+  }
+}
+
+function lenient<Value>(parse: (cell: string) => Value): (cell: string) => Value | undefined {
+  return (cell) => {
+    try {
+      return parse(cell);
+    } catch {
+      return undefined;
+    }
+  };
+}
+
+/** Decimals and IP addresses stay text, which is Cedar's short form for them. */
+function valueOf(cell: string, { type, name, element }: AttributeType): Json {
+  if (type === 'Long') return wholeNumber(cell);
+  if (type === 'Boolean') return flag(cell);
+  if (type === 'Set') return list(cell).map((item) => valueOf(item, element!));
+  return type === 'Entity' ? { __entity: { type: name!, id: identifier(cell) } } : cell;
+}

@@ -1,0 +1,142 @@
+import { extname } from 'node:path';
+import { PdpError, type EntityRef, type EntityWriteResult, type JsonObject, type PdpClient } from '#client';
+import { decode, readBytes, withUnixLines } from '../files.js';
+import { connect, parseRef, shortRef } from '../service.js';
+import { count, note, oneLine, shortList, show, warn, type JsonOption } from '../terminal/output.js';
+import { withProgress } from '../terminal/progress.js';
+import { parseOverrides, type Kind } from './csv-columns.js';
+import { Row, namesIn, type Findings } from './csv-rows.js';
+import { readSheet, type Sheet } from './csv-sheet.js';
+import { readJsonEntities } from './json.js';
+import { findingAt, type Sourced } from './sourced.js';
+import { WorkingCopy } from './working-copy.js';
+import { refuseImport, writeEntities } from './write.js';
+
+export interface ImportOptions extends JsonOption {
+  format?: 'csv' | 'json' | 'jsonl';
+  kind?: Kind;
+  column?: string[];
+  memberOf?: string;
+  encoding: string;
+  dryRun?: boolean;
+}
+
+const SHOWN_WARNINGS = 20;
+
+export async function importEntities(files: string[], options: ImportOptions): Promise<void> {
+  const client = connect({ patient: true });
+  const memberOf = options.memberOf === undefined ? undefined : parentRef(options.memberOf);
+  const findings: Findings = { errors: [], warnings: [] };
+  const { sheets, changed, unchanged } = await withProgress('Reading entities', async () => {
+    const read = await readFiles(client, files, options);
+    const copy = new WorkingCopy();
+    await copy.load(client, new Set(read.sheets.flatMap(namesIn)));
+    addWhole(copy, read.whole, findings);
+    addRows(copy, read.sheets, memberOf, findings);
+    return { sheets: read.sheets, ...copy.changes() };
+  });
+  const { errors, warnings } = findings;
+  if (!options.json) {
+    for (const sheet of sheets) note(describeSheet(sheet));
+    warn(warnings.slice(0, SHOWN_WARNINGS));
+    if (warnings.length > SHOWN_WARNINGS)
+      note(`and ${count(warnings.length - SHOWN_WARNINGS, 'more warning')}, which --json lists`);
+  }
+  refuseImport(errors.sort((a, b) => a.file!.localeCompare(b.file!) || (a.line ?? 0) - (b.line ?? 0)));
+
+  const dryRun = options.dryRun ?? false;
+  const results = await writeEntities(client, changed, dryRun);
+  const written = results.reduce((sum, result) => sum + result.written, 0);
+  const kept = results.flatMap((result) => result.kept);
+  show(options, { written, unchanged, kept, dryRun, revision: results.at(-1)?.revision, warnings }, () =>
+    [
+      `${dryRun ? 'Would import' : 'Imported'} ${count(written, 'entity', 'entities')}${unchanged > 0 ? `; ${unchanged} unchanged` : ''}.`,
+      ...describeKept(kept),
+    ].join('\n'),
+  );
+}
+
+function parentRef(text: string): EntityRef {
+  const ref = parseRef(text);
+  if (ref) return ref;
+  throw new PdpError('INVALID_SETTING', `--member-of needs a type: write group:${text} or role:${text}`);
+}
+
+async function readFiles(
+  client: PdpClient,
+  files: string[],
+  options: ImportOptions,
+): Promise<{ whole: Sourced[]; sheets: Sheet[] }> {
+  const { kind, memberOf, encoding } = options;
+  const overrides = parseOverrides(options.column);
+  const whole: Sourced[][] = [];
+  const sheets: Sheet[] = [];
+  let schema: JsonObject | undefined;
+  for (const file of files) {
+    if (/\.(?:xlsx?|ods|numbers)$/i.test(file))
+      throw new PdpError('INVALID_SETTING', `${file} is a workbook; save it as CSV`);
+    const advice = 'save it as UTF-8, or name its encoding, as in --encoding windows-1252 or --encoding utf-16le';
+    const text = withUnixLines(decode(await readBytes(file), file, encoding, advice));
+    if (text.trim() === '') throw new PdpError('INVALID_SETTING', `${file} is empty`);
+    const format = options.format ?? formatOf(file, text);
+    if (format === 'csv') {
+      schema ??= (await client.getSchema()).mergedJson;
+      sheets.push(readSheet(text, file, { kind, memberOf, overrides, schema }));
+    } else {
+      whole.push(readJsonEntities(text, file, format));
+    }
+  }
+  return { whole: whole.flat(), sheets };
+}
+
+/** Undefined is JSON of either shape. */
+function formatOf(file: string, text: string): ImportOptions['format'] {
+  const extension = extname(file).toLowerCase();
+  if (extension === '.jsonl' || extension === '.ndjson') return 'jsonl';
+  return extension === '.json' || (extension !== '.csv' && /^\s*[[{]/.test(text)) ? undefined : 'csv';
+}
+
+function addWhole(copy: WorkingCopy, sources: Sourced[], { errors }: Findings): void {
+  for (const source of sources) {
+    const earlier = copy.sourceOf(source.entity.uid);
+    const where = earlier && `${earlier.label ?? `line ${earlier.place.line}`} of ${earlier.place.file}`;
+    if (where) errors.push(findingAt(source, `${shortRef(source.entity.uid)} is also ${where}`));
+    else copy.put(source);
+  }
+}
+
+/** In three passes, so that the order of the files and of their rows doesn't matter. */
+function addRows(copy: WorkingCopy, sheets: Sheet[], memberOf: EntityRef | undefined, findings: Findings): void {
+  const definitions: Row[] = [];
+  const memberships: Row[] = [];
+  // People who have ids come first, so that a file with only their addresses finds them.
+  for (const sheet of sheets.toSorted((a, b) => Number(b.columns.has('id')) - Number(a.columns.has('id')))) {
+    const seen = new Map<string, Row>();
+    for (const cells of sheet.rows) {
+      const row = new Row(sheet, cells, copy, findings);
+      if (sheet.kind !== 'memberships') row.define(seen);
+      (sheet.kind === 'memberships' ? memberships : definitions).push(row);
+    }
+  }
+  for (const row of definitions) row.link();
+  for (const row of memberships) row.join(memberOf);
+}
+
+function describeSheet({ file, kind, rows, headers, columns, key }: Sheet): string {
+  const used = new Set([...columns.values()].map(({ index }) => index));
+  const ignored = headers.filter((header, index) => header !== '' && !used.has(index));
+  const mapping = [...columns].map(([field, { header }]) => (header === field ? field : `${header} → ${field}`));
+  const lines = [
+    `${file}: ${count(rows.length, 'row')} of ${kind}, by "${key.header}"`,
+    `  read: ${mapping.join(', ')}`,
+  ];
+  return [...lines, ...(ignored.length > 0 ? [`  ignored: ${ignored.join(', ')}`] : [])].map(oneLine).join('\n');
+}
+
+function describeKept(kept: EntityWriteResult['kept']): string[] {
+  if (kept.length === 0) return [];
+  return [
+    `Still suspended or disabled: ${shortList(kept.map(({ uid }) => shortRef(uid)))}.`,
+    'An import never lifts that; `mcp-pdp agent resume` and `mcp-pdp person enable` do.',
+  ];
+}

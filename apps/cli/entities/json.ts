@@ -1,0 +1,46 @@
+import type { EntityRef } from '#contracts';
+import { fileError, isRecord, parseJson } from '../files.js';
+import { findingAt, plainRef, type Sourced } from './sourced.js';
+
+const A_REF = '{"type": "…", "id": "…"}';
+
+/** Cedar's array of entities, the same under `entities`, one entity, or one entity a line. */
+export function readJsonEntities(text: string, file: string, format = formatOf(text)): Sourced[] {
+  if (format === 'jsonl') {
+    return text
+      .split('\n')
+      .flatMap((line, index) =>
+        line.trim() ? checked(parseJson(line, file, index + 1), { place: { file, line: index + 1 } }) : [],
+      );
+  }
+  const json = parseJson(text, file);
+  const items = isRecord(json) ? (json.entities ?? [json]) : json;
+  if (Array.isArray(items))
+    return items.map((item, index) => checked(item, { place: { file }, label: `item ${index + 1}` }));
+  throw fileError(`${file} must hold an array of entities`, []);
+}
+
+/** In one JSON document, no line but the last is a whole object that begins the text. */
+function formatOf(text: string): 'json' | 'jsonl' {
+  return /^\s*\{[^\n]*\}[ \t]*\n\s*\{/.test(text) ? 'jsonl' : 'json';
+}
+
+/** Only what an import needs in order to tell entities apart; the schema check comes later. */
+function checked(json: unknown, source: Omit<Sourced, 'entity'>): Sourced {
+  const refuse = (message: string): never => {
+    throw fileError(
+      `${source.place.file} is not in Cedar's entity format`,
+      [findingAt(source, message)],
+      'INVALID_ENTITY',
+    );
+  };
+  if (!isRecord(json) || !isRef(json.uid)) return refuse(`an entity is an object with a "uid" of the form ${A_REF}`);
+  const { parents = [] } = json;
+  if (!Array.isArray(parents) || !parents.every(isRef)) refuse(`"parents" must be an array of ${A_REF}`);
+  return { ...source, entity: { ...json, uid: plainRef(json.uid) } };
+}
+
+function isRef(value: unknown): value is EntityRef | { __entity: EntityRef } {
+  const ref = isRecord(value) && '__entity' in value ? value.__entity : value;
+  return isRecord(ref) && typeof ref.type === 'string' && typeof ref.id === 'string';
+}

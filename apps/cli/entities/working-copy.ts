@@ -1,0 +1,95 @@
+import { isDeepStrictEqual } from 'node:util';
+import { TYPES, formatRef, type Entity, type EntityRef, type PdpClient } from '#client';
+import { listAll, mapRequests } from '../paging.js';
+import { ifMissing } from '../service.js';
+import { BadCell } from './csv-values.js';
+import { plainRef, type Sourced } from './sourced.js';
+
+// Up to here, asking for each name is quicker than reading the whole directory.
+const MOST_LOOKUPS = 200;
+
+/** What an import will write, laid over the stored people and agents that its rows name. */
+export class WorkingCopy {
+  private readonly stored = new Map<string, Entity>();
+  private readonly pending = new Map<string, Sourced>();
+  /** People's ids, by their id, login and e-mail address in lower case. */
+  private readonly aliases = new Map<string, Set<string>>();
+
+  async load(client: PdpClient, names: Set<string>): Promise<void> {
+    const list = (type: string, q?: string): Promise<Entity[]> =>
+      listAll((page) => client.listEntities({ ...page, type, q }));
+    const get = (type: string, id: string): Promise<Entity | undefined> =>
+      client.getEntity({ type, id }).catch(ifMissing);
+    const lookUp = async (name: string): Promise<(Entity | undefined)[]> => {
+      const [person, agent] = await Promise.all([get(TYPES.human, name), get(TYPES.agent, name)]);
+      return [agent, ...(person ? [person] : await list(TYPES.human, name))];
+    };
+    const found =
+      names.size > MOST_LOOKUPS
+        ? [await list(TYPES.human), await list(TYPES.agent)]
+        : await mapRequests([...names], lookUp);
+    for (const entity of found.flat()) {
+      if (!entity) continue;
+      this.stored.set(formatRef(entity.uid), entity);
+      this.index(entity);
+    }
+  }
+
+  /** The earlier source, if the import has this entity already. */
+  sourceOf(uid: EntityRef): Sourced | undefined {
+    return this.pending.get(formatRef(uid));
+  }
+
+  has(uid: EntityRef): boolean {
+    return this.pending.has(formatRef(uid)) || this.stored.has(formatRef(uid));
+  }
+
+  put(source: Sourced): void {
+    this.pending.set(formatRef(source.entity.uid), source);
+    this.index(source.entity);
+  }
+
+  /** The entity as the import has it so far, to be changed in place. */
+  edit(uid: EntityRef, source: Omit<Sourced, 'entity'>): Entity {
+    const key = formatRef(uid);
+    const earlier = this.pending.get(key);
+    const { attrs, parents = [], ...rest } = earlier?.entity ?? this.stored.get(key) ?? {};
+    const entity = { ...rest, uid, attrs: { ...attrs }, parents: parents.map(plainRef) };
+    this.pending.set(key, { ...(earlier ?? source), entity });
+    return entity;
+  }
+
+  index({ uid, attrs }: Sourced['entity']): void {
+    if (uid.type !== TYPES.human) return;
+    for (const name of [uid.id, attrs?.login, attrs?.email]) {
+      if (typeof name !== 'string') continue;
+      const ids = this.aliases.get(name.toLowerCase()) ?? new Set();
+      this.aliases.set(name.toLowerCase(), ids.add(uid.id));
+    }
+  }
+
+  /** The id of the person with this id, login or e-mail address. */
+  findPerson(name: string): string | undefined {
+    if (this.has({ type: TYPES.human, id: name })) return name;
+    const [id, other] = this.aliases.get(name.toLowerCase()) ?? [];
+    if (other !== undefined) throw new BadCell(`"${name}" could be ${id} or ${other}; write the id`);
+    return id;
+  }
+
+  /** Leaves out the rows that change nothing. */
+  changes(): { changed: Sourced[]; unchanged: number } {
+    const changed = [...this.pending].filter(
+      ([key, { entity, columns }]) => !columns || !same(entity as Entity, this.stored.get(key)),
+    );
+    return { changed: changed.map(([, source]) => source), unchanged: this.pending.size - changed.length };
+  }
+}
+
+function same(entity: Entity, stored: Entity | undefined): boolean {
+  const comparable = ({ attrs, parents, tags }: Entity): unknown => [
+    { ...attrs },
+    new Set(parents.map(formatRef)),
+    { ...tags },
+  ];
+  return stored !== undefined && isDeepStrictEqual(comparable(entity), comparable(stored));
+}

@@ -1,0 +1,126 @@
+import { LIMITS, PdpError, TYPES, messageOf, type Entity, type EntityWriteResult, type PdpClient } from '#client';
+import { fileError } from '../files.js';
+import { pages } from '../paging.js';
+import { count, type FileDiagnostic } from '../terminal/output.js';
+import { withProgress } from '../terminal/progress.js';
+import { findingAt, placeFinding, plainRef, type Sourced } from './sourced.js';
+
+// Room for the JSON round the entities.
+const CHUNK_BYTES = LIMITS.bulkBytes - 1024;
+
+export function refuseImport(errors: FileDiagnostic[]): void {
+  if (errors.length > 0)
+    throw fileError(`found ${count(errors.length, 'error')}; nothing was imported`, errors, 'INVALID_ENTITY');
+}
+
+/** One write is all or nothing. More than fits in one is checked as a whole before any of it is written. */
+export async function writeEntities(
+  client: PdpClient,
+  sources: Sourced[],
+  dryRun = false,
+): Promise<EntityWriteResult[]> {
+  const chunks = chunksOf(sources);
+  const put = (chunk: Sourced[], dry: boolean): Promise<EntityWriteResult> =>
+    client.putEntities(
+      chunk.map(({ entity }) => entity),
+      { dryRun: dry },
+    );
+
+  const checks: EntityWriteResult[] = [];
+  if (dryRun || chunks.length > 1) {
+    await withProgress('Checking entities', async (report) => {
+      const errors: FileDiagnostic[] = [];
+      let done = 0;
+      for (const chunk of chunks) {
+        try {
+          checks.push(await put(chunk, true));
+        } catch (error) {
+          errors.push(...findingsIn(chunk, error));
+        }
+        report((done += chunk.length), sources.length);
+      }
+      refuseImport(errors);
+      if (chunks.length > 1) await checkTogether(client, chunks);
+    });
+  }
+  if (dryRun) return checks;
+
+  return withProgress('Importing entities', async (report) => {
+    const results: EntityWriteResult[] = [];
+    let done = 0;
+    for (const chunk of chunks) {
+      results.push(
+        await put(chunk, false).catch((error: unknown) => explainFailure(error, chunk, done, sources.length)),
+      );
+      report((done += chunk.length), sources.length);
+    }
+    return results;
+  });
+}
+
+function chunksOf(sources: Sourced[]): Sourced[][] {
+  // People go last: groups and agents then tend to share a write, in which they can swap parents or client ids.
+  const isPerson = ({ entity }: Sourced): number => Number(entity.uid.type === TYPES.human);
+  const chunks: Sourced[][] = [];
+  let bytes = Infinity;
+  for (const source of sources.toSorted((a, b) => isPerson(a) - isPerson(b))) {
+    const size = Buffer.byteLength(JSON.stringify(source.entity)) + 1;
+    if (size > CHUNK_BYTES)
+      refuseImport([findingAt(source, `this entity is larger than a write may be, ${LIMITS.bulkBytes} bytes`)]);
+    if (bytes + size > CHUNK_BYTES || chunks.at(-1)!.length === LIMITS.bulkItems) {
+      chunks.push([]);
+      bytes = 0;
+    }
+    chunks.at(-1)!.push(source);
+    bytes += size;
+  }
+  return chunks;
+}
+
+/** What a refusal says about the entities of a chunk. Any other failure is thrown. */
+function findingsIn(chunk: Sourced[], error: unknown): FileDiagnostic[] {
+  if (!(error instanceof PdpError) || error.code !== 'INVALID_ENTITY' || !error.errors?.length) throw error;
+  return error.errors.map((each) => placeFinding(chunk, each));
+}
+
+/** The service checks one write at a time, so it can't see a cycle, a shared client id or a total that spans them. */
+async function checkTogether(client: PdpClient, chunks: Sourced[][]): Promise<void> {
+  const directory = new (await import('#engine')).Directory();
+  const outline = ({ uid, attrs, parents = [] }: Sourced['entity']): Entity => ({
+    uid,
+    attrs: attrs?.clientId === undefined ? {} : { clientId: attrs.clientId },
+    parents: parents.map(plainRef),
+  });
+  for await (const stored of pages((page) => client.listEntities(page))) {
+    for (const entity of stored) directory.put(outline(entity), 0);
+  }
+  for (const chunk of chunks) {
+    const entities = chunk.map(({ entity }) => outline(entity));
+    try {
+      directory.check(entities);
+    } catch (error) {
+      refuseImport(findingsIn(chunk, error));
+    }
+    for (const entity of entities) directory.put(entity, 0);
+  }
+  if (directory.size > LIMITS.entities) {
+    throw new PdpError(
+      'LIMIT_EXCEEDED',
+      `that makes ${directory.size} entities, above the limit of ${LIMITS.entities}; nothing was imported`,
+    );
+  }
+}
+
+function explainFailure(error: unknown, chunk: Sourced[], done: number, total: number): never {
+  if (!(error instanceof PdpError)) throw error;
+  // Without an answer, the write may or may not have been committed.
+  const unsure = error.status >= 500;
+  if (done === 0 && !unsure) refuseImport(findingsIn(chunk, error));
+  const next = unsure ? `the next ${chunk.length} may have been, all or none, ` : '';
+  const outcome = `${done} of ${total} entities were imported, ${next}and the rest were not; the same command can safely be run again`;
+  throw fileError(
+    `${messageOf(error)}; ${outcome}`,
+    error.errors?.map((each) => placeFinding(chunk, each)) ?? [],
+    error.code,
+  );
+}

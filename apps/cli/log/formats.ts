@@ -1,0 +1,111 @@
+import type { LogEntry } from '#contracts';
+import { shortRef } from '../service.js';
+import { obligationText, outcomeText, rolloutText, targetsText } from '../terminal/decisions.js';
+import { fields, inert, oneLine, paragraphs, table } from '../terminal/output.js';
+
+/** The shadow outcome, where it is not what was answered. */
+function shadowText({ shadow, decision, policyIds }: LogEntry): string | undefined {
+  const differs = shadow && (shadow.decision !== decision || shadow.policyIds.join() !== policyIds.join());
+  return differs ? `${shadow.decision} ${shadow.policyIds.join(',')}`.trimEnd() : undefined;
+}
+
+/** Each with the width that it has under `--follow`, where later rows aren't known yet. */
+const COLUMNS: [heading: string, width: number, cell: (entry: LogEntry) => string | undefined][] = [
+  ['TIME', 24, (entry) => entry.timestamp],
+  ['PRINCIPAL', 26, (entry) => shortRef(entry.principal)],
+  ['ACTION', 24, (entry) => entry.action],
+  ['DECISION', 15, (entry) => entry.decision],
+  ['BY', 14, (entry) => entry.policyIds.join(',') || entry.reason || entry.toolCall?.refusal],
+  ['SHADOW', 20, shadowText],
+  ['ID', 0, (entry) => entry.decisionId],
+];
+
+export function entryTable(entries: LogEntry[]): string {
+  return table(entries, Object.fromEntries(COLUMNS.map(([heading, , cell]) => [heading, cell])), 'No decisions match.');
+}
+
+export async function* liveRows(batches: AsyncIterable<LogEntry[]>): AsyncGenerator<string> {
+  const line = (cells: (string | undefined)[]): string =>
+    `${cells.map((cell, index) => oneLine(cell || '-').padEnd(COLUMNS[index]![1])).join('  ')}\n`;
+  let heading = line(COLUMNS.map(([text]) => text));
+  for await (const batch of batches) {
+    yield heading + batch.map((entry) => line(COLUMNS.map(([, , cell]) => cell(entry)))).join('');
+    heading = '';
+  }
+}
+
+const CSV_COLUMNS: Record<string, (entry: LogEntry) => string | number | boolean | undefined> = {
+  timestamp: (entry) => entry.timestamp,
+  decisionId: (entry) => entry.decisionId,
+  principalType: (entry) => entry.principal.type,
+  principalId: (entry) => entry.principal.id,
+  agentId: (entry) => entry.mcp.agentNhiId,
+  clientId: (entry) => entry.mcp.clientId,
+  actionType: (entry) => entry.actionType,
+  action: (entry) => entry.action,
+  resourceType: (entry) => entry.resource?.type,
+  resourceId: (entry) => entry.resource?.id,
+  targets: (entry) => entry.targets && JSON.stringify(entry.targets),
+  decision: (entry) => entry.decision,
+  allowed: (entry) => entry.allowed,
+  reason: (entry) => entry.reason,
+  policyIds: (entry) => entry.policyIds.join(' '),
+  obligations: (entry) => entry.obligations.map(obligationText).join(' '),
+  shadowDecision: (entry) => entry.shadow?.decision,
+  shadowPolicyIds: (entry) => entry.shadow?.policyIds.join(' '),
+  invokingSystem: (entry) => entry.invokingSystem,
+  gateMode: (entry) => entry.gateMode,
+  callOutcome: (entry) => entry.toolCall?.outcome,
+  argumentDigest: (entry) => entry.mcp.argumentDigest,
+  revision: (entry) => entry.revision,
+};
+
+// A spreadsheet may trim a cell, or split it at a semicolon, tab or line end, and find a formula after that.
+const HIDDEN_FORMULA = /(?:^ |[;\t\r\n])[ "]*(?=[=+@-])/g;
+
+export async function* csvRows(batches: AsyncIterable<LogEntry[]>): AsyncGenerator<string> {
+  const { stringify } = await import('csv-stringify/sync');
+  const cells = Object.values(CSV_COLUMNS);
+  let heading = stringify([Object.keys(CSV_COLUMNS)]);
+  for await (const batch of batches) {
+    const rows = batch.map((entry) => cells.map((cell) => String(cell(entry) ?? '').replace(HIDDEN_FORMULA, "$&'")));
+    const text = heading + stringify(rows, { escape_formulas: true });
+    yield process.stdout.isTTY ? inert(text) : text;
+    heading = '';
+  }
+}
+
+export function describeEntry(entry: LogEntry): string {
+  const { toolCall, policies, shadow, resource } = entry;
+  return paragraphs(
+    fields({
+      Decision: outcomeText(entry),
+      Shadow: shadow && outcomeText(shadow),
+      Obligations: entry.obligations.map(obligationText).join(', '),
+      Time: entry.timestamp,
+      Principal: shortRef(entry.principal),
+      Agent: entry.mcp.agentNhiId,
+      Client: entry.mcp.clientId,
+      Action: entry.action,
+      Resource: resource && shortRef(resource),
+      Targets: targetsText(entry.targets),
+      'Argument names': entry.mcp.argKeys.join(', '),
+      From: `${entry.invokingSystem}, gate mode ${entry.gateMode}`,
+      Call:
+        toolCall && `${[toolCall.outcome, toolCall.refusal].filter(Boolean).join(' ')} after ${toolCall.durationMs} ms`,
+      Revision: entry.revision?.toString(),
+    }),
+    table(
+      policies,
+      {
+        POLICY: (policy) => policy.id,
+        VERSION: (policy) => policy.version,
+        EFFECT: (policy) => policy.effect,
+        'ROLL-OUT': rolloutText,
+        GOVERNED: (policy) => policy.governs,
+        RESULT: (policy) => policy.result,
+      },
+      '',
+    ),
+  );
+}

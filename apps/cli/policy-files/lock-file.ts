@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { PdpError, type PdpClient, type Policy, type PolicyFields } from '#client';
+import { isRecord, parseJson, readText } from '../files.js';
+import { listAll, mapRequests } from '../paging.js';
+
+export const LOCK_FILE = 'mcp-pdp.lock.json';
+
+export type PolicySettings = Partial<Omit<PolicyFields, 'cedar'>>;
+export const SETTING_NAMES = ['status', 'enforcementMode', 'percentage', 'priority', 'name', 'description'] as const;
+
+/** What the service held at the last pull, apart from policy text. */
+export interface Lock {
+  schema: string;
+  catalogs: Map<string, unknown>;
+  policies: Map<string, PolicySettings>;
+}
+
+export function settingsOf(policy: PolicySettings): PolicySettings {
+  return Object.fromEntries(SETTING_NAMES.filter((name) => name in policy).map((name) => [name, policy[name]]));
+}
+
+const CATALOG_SUMMARY = new Set(['name', 'toolCount', 'closed', 'revision', 'updatedAt', 'fetch']);
+
+/** A catalog without what the service adds when it shows one. */
+export function catalogBody(stored: unknown): unknown {
+  return isRecord(stored)
+    ? Object.fromEntries(Object.entries(stored).filter(([key]) => !CATALOG_SUMMARY.has(key)))
+    : stored;
+}
+
+export async function fetchLock(client: PdpClient, policies: Policy[]): Promise<Lock> {
+  const [schema, summaries] = await Promise.all([client.getSchema(), listAll((page) => client.listCatalogs(page))]);
+  const catalogs = await mapRequests(summaries, ({ name }) => client.getCatalog(name));
+  return {
+    schema: schema.cedar,
+    catalogs: new Map(catalogs.map((catalog) => [catalog.name, catalogBody(catalog)])),
+    policies: new Map(policies.map((policy) => [policy.id, settingsOf(policy)])),
+  };
+}
+
+export async function writeLock(folder: string, { schema, catalogs, policies }: Lock): Promise<void> {
+  const json = {
+    about: 'Written by `mcp-pdp policy pull`. Edits are lost on the next pull.',
+    policies: Object.fromEntries(policies),
+    schema,
+    catalogs: Object.fromEntries(catalogs),
+  };
+  await writeFile(join(folder, LOCK_FILE), `${JSON.stringify(json, null, 2)}\n`);
+}
+
+export async function readLock(folder: string): Promise<Lock | undefined> {
+  const file = join(folder, LOCK_FILE);
+  if (!existsSync(file)) return undefined;
+  const json = parseJson(await readText(file), file);
+  const { schema, catalogs, policies } = isRecord(json) ? json : {};
+  if (
+    typeof schema !== 'string' ||
+    !isRecord(catalogs) ||
+    !isRecord(policies) ||
+    !Object.values(policies).every(isRecord)
+  ) {
+    throw new PdpError('INVALID_SETTING', `${file} is damaged; write it again with: mcp-pdp policy pull ${folder}`);
+  }
+  return {
+    schema,
+    catalogs: new Map(Object.entries(catalogs)),
+    policies: new Map(Object.entries(policies as Record<string, PolicySettings>)),
+  };
+}

@@ -1,0 +1,79 @@
+import { PdpError, type PdpClient, type PolicyApplyResult, type Replay, type TimeRange } from '#client';
+import { describeReplay, overLimit, refusalsOf, runReplay } from '../rollout/reports.js';
+import { connect } from '../service.js';
+import { print, show, warn, type JsonOption } from '../terminal/output.js';
+import { withProgress } from '../terminal/progress.js';
+import { describePlan, planJson } from './diff.js';
+import { draftOf } from './drafts.js';
+import { inPolicyFiles, placeAll } from './folder.js';
+import { makePlan, stateAfter, type Plan, type PlanOptions } from './plan.js';
+
+export type PushOptions = JsonOption & PlanOptions & TimeRange & { dryRun?: boolean; maxNewlyRefused?: number };
+
+export async function pushPolicies(paths: string[], options: PushOptions): Promise<void> {
+  const { json, dryRun, maxNewlyRefused } = options;
+  const client = connect({ patient: true });
+  const plan = await withProgress('Comparing policies', () => makePlan(client, paths, options));
+  if (!json) print(describePlan(plan));
+
+  let replay: Replay | undefined;
+  let result: PolicyApplyResult | undefined;
+  if (plan.changes.length > 0) {
+    if (maxNewlyRefused !== undefined) replay = await worstReplay(client, plan, options);
+    if (replay && !json) print(`\n${describeReplay(replay)}\n`);
+    if (!replay || !overLimit(replay, maxNewlyRefused!)) result = await apply(client, plan, dryRun);
+  }
+  if (!result && !json) return;
+  const warnings = placeAll(plan.local, result?.warnings);
+  const pushed = result !== undefined && !dryRun;
+  const revision = result?.revision ?? plan.revision;
+  warn(warnings);
+  show(options, json && { pushed, ...planJson(plan), revision, replay, warnings }, () =>
+    pushed ? `Pushed as revision ${revision}.` : 'The service would accept this. Nothing was changed.',
+  );
+}
+
+async function apply(client: PdpClient, plan: Plan, dryRun?: boolean): Promise<PolicyApplyResult> {
+  const inputs = new Map(plan.changes.map(({ input }) => [input.id, input]));
+  const prune = plan.changes.some(({ action }) => action === 'delete');
+  // Pruning deletes whatever is not listed, so it lists the unchanged policies too.
+  const policies = prune ? plan.local.map(({ id }) => inputs.get(id) ?? { id }) : [...inputs.values()];
+  try {
+    return await withProgress('Pushing policies', () =>
+      client.applyPolicies({ policies, prune, dryRun }, { ifRevision: plan.revision }).catch(inPolicyFiles(plan.local)),
+    );
+  } catch (error) {
+    if (!(error instanceof PdpError) || error.code !== 'STALE_WRITE') throw error;
+    throw new PdpError(
+      error.code,
+      'a stored policy changed after this diff was made; nothing was pushed, so run it again',
+    );
+  }
+}
+
+const REPLAYED_MODES = [['FULL', 'PARTIAL', 'SHADOW'], ['FULL', 'PARTIAL'], ['FULL']];
+
+/**
+ * A replay takes every draft as FULL, so a new permit that stays in shadow could hide the refusals that an edit to a
+ * live policy causes at once. Such a push is also replayed with only what governs, and the worst result counts.
+ */
+async function worstReplay(client: PdpClient, { changes, local }: Plan, { from, to }: TimeRange): Promise<Replay> {
+  const editsLive = changes.some(({ stored }) => stored?.status === 'ACTIVE' && stored.enforcementMode !== 'SHADOW');
+  let worst: Replay | undefined;
+  let lastActive: number | undefined;
+  for (const modes of REPLAYED_MODES) {
+    const policies = changes.map((change) => {
+      const { status, enforcementMode } = stateAfter(change);
+      return draftOf(
+        change,
+        status !== 'DEPRECATED' && modes.includes(status === 'DRAFT' ? 'SHADOW' : enforcementMode),
+      );
+    });
+    const active = policies.filter(({ status }) => status === 'ACTIVE').length;
+    if (active === lastActive || (worst && active === 0 && !editsLive)) continue;
+    lastActive = active;
+    const replay = await runReplay(client, { policies, from, to }).catch(inPolicyFiles(local));
+    if (!worst || refusalsOf(replay) > refusalsOf(worst)) worst = replay;
+  }
+  return worst!;
+}

@@ -1,0 +1,114 @@
+import { dirname, isAbsolute, join } from 'node:path';
+import { simulate } from '#cedar';
+import { PdpError, formatRef, type DecisionRequest, type Entity, type EntityRef, type PolicyTrace } from '#contracts';
+import { Directory, PolicySet, parseEntity, type Vocabulary } from '#engine';
+import { readJsonEntities } from '../entities/json.js';
+import type { Sourced } from '../entities/sourced.js';
+import { fileError, readText } from '../files.js';
+import { cedar } from '../policy-files/folder.js';
+import type { CheckedPolicies } from '../policy-files/offline.js';
+import { resolveRef } from '../service.js';
+import type { Place } from '../terminal/output.js';
+import { mismatches } from './expectation.js';
+import type { Path, TestCase, TestFile } from './test-file.js';
+
+export interface CaseResult extends Place {
+  name: string;
+  passed: boolean;
+  problems: string[];
+  policies: PolicyTrace[];
+}
+
+/** A Monday at noon, so that a case without `at` gives the same answer whenever it runs. */
+const DEFAULT_INSTANT = Date.parse('2026-01-05T12:00:00Z');
+
+export async function* runCases(test: TestFile, checked: CheckedPolicies): AsyncGenerator<CaseResult> {
+  const { vocabulary } = checked;
+  const inline = (entities: unknown[], path: Path): Sourced<unknown>[] =>
+    entities.map((entity, index) => ({ entity, place: test.placeOf([...path, 'entities', index]) }));
+  const shared = parseEntities([...(await readEntityFiles(test)), ...inline(test.entities, [])], vocabulary);
+  const agents = [...shared.values()].filter(({ attrs }) => 'lastUsedDaysAgo' in attrs);
+  const sharedPolicies = choosePolicies(checked, test.policies, test.placeOf(['policies']));
+  const directory = new Directory();
+  store(directory, shared, DEFAULT_INSTANT, test.placeOf(['entities']));
+
+  for (const [index, testCase] of test.cases.entries()) {
+    const place = test.placeOf(['cases', index]);
+    const at = testCase.at ?? test.at ?? DEFAULT_INSTANT;
+    const own = parseEntities(inline(testCase.entities, ['cases', index]), vocabulary);
+    // Written at the case's own instant, so that lastUsedDaysAgo is what the file says.
+    for (const agent of agents) directory.put(agent, at);
+    store(directory, own, at, place);
+    const policies = testCase.policies ? choosePolicies(checked, testCase.policies, place) : sharedPolicies;
+    const request = await requestOf(testCase, directory).catch(atPlace(place));
+    const snapshot = { revision: 0, vocabulary, directory, policies };
+    const outcome = await simulate(cedar, snapshot, request, at).catch(asOutcome);
+    for (const { uid } of own.values()) directory.delete(uid);
+    for (const key of own.keys()) if (shared.has(key)) directory.put(shared.get(key)!, at);
+
+    const problems = mismatches(testCase.expect, outcome);
+    const trace = outcome instanceof PdpError ? [] : outcome.trace.policies;
+    yield { name: testCase.name, ...place, passed: problems.length === 0, problems, policies: trace };
+  }
+}
+
+function asOutcome(error: unknown): PdpError {
+  if (error instanceof PdpError) return error;
+  throw error;
+}
+
+function atPlace(place: Place): (error: unknown) => never {
+  return (error) => {
+    const failure = asOutcome(error);
+    const findings = failure.errors?.length ? failure.errors : [failure];
+    throw fileError(
+      'the tests could not run',
+      findings.map(({ message }) => ({ message, ...place })),
+    );
+  };
+}
+
+async function readEntityFiles({ file, entityFiles }: TestFile): Promise<Sourced<unknown>[]> {
+  const paths = entityFiles.map((name) => (isAbsolute(name) ? name : join(dirname(file), name)));
+  return (await Promise.all(paths.map(async (path) => readJsonEntities(await readText(path), path)))).flat();
+}
+
+function parseEntities(sources: Sourced<unknown>[], vocabulary: Vocabulary): Map<string, Entity> {
+  const entities = new Map<string, Entity>();
+  for (const source of sources) {
+    try {
+      const entity = parseEntity(source.entity, vocabulary);
+      if (entity) entities.set(formatRef(entity.uid), entity);
+    } catch (error) {
+      atPlace(source.place)(error);
+    }
+  }
+  return entities;
+}
+
+function store(directory: Directory, entities: Map<string, Entity>, at: number, place: Place): void {
+  try {
+    directory.check([...entities.values()]);
+  } catch (error) {
+    atPlace(place)(error);
+  }
+  for (const entity of entities.values()) directory.put(entity, at);
+}
+
+/** The listed policies, or else all that aren't deprecated. */
+function choosePolicies({ policies }: CheckedPolicies, ids: string[] | undefined, place: Place): PolicySet {
+  const chosen = new PolicySet();
+  for (const policy of policies) {
+    if (ids ? ids.includes(policy.id) : policy.status !== 'DEPRECATED') chosen.put({ ...policy, status: 'ACTIVE' });
+  }
+  const unknown = ids?.find((id) => !chosen.get(id));
+  if (unknown !== undefined) atPlace(place)(new PdpError('NOT_FOUND', `no file has a policy with the id "${unknown}"`));
+  return chosen;
+}
+
+async function requestOf({ request }: TestCase, directory: Directory): Promise<DecisionRequest> {
+  const find = async (ref: string | EntityRef): Promise<EntityRef> =>
+    typeof ref === 'string' ? resolveRef(ref, (candidate) => Promise.resolve(directory.has(candidate))) : ref;
+  const resource = request.resource === undefined ? undefined : await find(request.resource);
+  return { ...request, principal: await find(request.principal), resource } as DecisionRequest;
+}

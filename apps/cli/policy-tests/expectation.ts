@@ -1,0 +1,36 @@
+import { isDeepStrictEqual } from 'node:util';
+import { PdpError, type Obligation, type Verdict } from '#contracts';
+import { obligationText } from '../terminal/decisions.js';
+import type { Expectation } from './test-file.js';
+
+/** How the outcome differs from what a case expects. Only the fields that the case gives are compared. */
+export function mismatches(expected: Expectation, outcome: Verdict | PdpError): string[] {
+  if (outcome instanceof PdpError) {
+    return outcome.code === expected.error ? [] : [`the request was refused with ${outcome.code}: ${outcome.message}`];
+  }
+  const found: string[] = [];
+  const compare = (field: string, wanted: string | boolean | undefined, got: string | boolean): void => {
+    if (wanted !== undefined && wanted !== got) found.push(`${field}: expected ${wanted}, got ${got}`);
+  };
+  const list = (items: string[]): string => `[${items.toSorted().join(', ')}]`;
+  compare('error', expected.error, 'none');
+  for (const field of ['decision', 'allowed', 'reason'] as const) compare(field, expected[field], outcome[field]);
+  compare('policyIds', expected.policyIds && list(expected.policyIds), list(outcome.policyIds));
+  if (expected.obligations && !sameObligations(expected.obligations, outcome.obligations)) {
+    const text = (items: Partial<Obligation>[]): string =>
+      list(items.map((item) => obligationText(item) + (item.policyId ? ` of ${item.policyId}` : '')));
+    found.push(`obligations: expected ${text(expected.obligations)}, got ${text(outcome.obligations)}`);
+  }
+  return found;
+}
+
+function sameObligations(expected: Partial<Obligation>[], actual: Obligation[]): boolean {
+  const unmatched = new Set(actual.map((each) => ({ ...each, params: { ...each.params } })));
+  // The most exact go first, so that a loose one doesn't take their match.
+  for (const wanted of expected.toSorted((a, b) => Object.keys(b).length - Object.keys(a).length)) {
+    const match = [...unmatched].find((each) => isDeepStrictEqual({ ...each, ...wanted }, each));
+    if (!match) return false;
+    unmatched.delete(match);
+  }
+  return unmatched.size === 0;
+}

@@ -1,0 +1,129 @@
+import { LineCounter, isNode, parseDocument } from 'yaml';
+import { z } from 'zod';
+import { DECISIONS, ERROR_STATUS, MCP_DEFAULTS, messageOf } from '#contracts';
+import { fileError, readText } from '../files.js';
+import { parseInstant } from '../options.js';
+import { parseRef } from '../service.js';
+import type { FileDiagnostic, Place } from '../terminal/output.js';
+
+const jsonObject = z.record(z.string(), z.json());
+const typeAndId = z.strictObject({ type: z.string(), id: z.string() });
+const typedRef = z.preprocess(
+  (value) => (typeof value === 'string' ? (parseRef(value) ?? value) : value),
+  z.union([typeAndId, z.strictObject({ __entity: typeAndId })], {
+    error: 'write an entity as agent:id, Type::"id" or {type, id}',
+  }),
+);
+const anyRef = z.union([z.string(), typeAndId], {
+  error: 'write an entity as an id in quotes, agent:id or {type, id}',
+});
+const instant = z
+  .string()
+  .transform(parseInstant)
+  .refine(Number.isFinite, 'write an instant such as 2026-03-02T12:00:00Z');
+const upperCase = z.string().toUpperCase();
+
+const entity = z.strictObject({
+  uid: typedRef,
+  attrs: jsonObject.optional(),
+  parents: z.array(typedRef).optional(),
+  tags: jsonObject.optional(),
+});
+
+const mcpField = (value: unknown): z.ZodType =>
+  Array.isArray(value) ? z.array(z.string()) : typeof value === 'boolean' ? z.boolean() : z.string();
+const mcp = z.strictObject(
+  Object.fromEntries(Object.entries(MCP_DEFAULTS).map(([name, value]) => [name, mcpField(value).optional()])),
+);
+
+const obligation = z.strictObject({
+  type: z.string(),
+  params: z.record(z.string(), z.string()).optional(),
+  mandatory: z.boolean().optional(),
+  policyId: z.string().optional(),
+});
+
+const expectation = z
+  .strictObject({
+    decision: upperCase.pipe(z.enum(DECISIONS)),
+    allowed: z.boolean(),
+    reason: upperCase,
+    policyIds: z.array(z.string()),
+    obligations: z.array(obligation),
+    error: z.string().refine((code) => code in ERROR_STATUS, 'write an error code, such as INVALID_TARGET'),
+  })
+  .partial()
+  .refine(
+    ({ decision, allowed, error }) => (decision ?? allowed ?? error) !== undefined,
+    'give decision, allowed or error',
+  );
+
+const setting = {
+  at: instant.optional(),
+  policies: z.array(z.string()).optional(),
+  entities: z.array(entity).default([]),
+};
+
+const testCase = z.strictObject({
+  name: z.string().min(1),
+  ...setting,
+  request: z.strictObject({
+    principal: anyRef,
+    action: z.string().min(1),
+    actionType: z.string().optional(),
+    resource: anyRef.optional(),
+    arguments: jsonObject.optional(),
+    mcp: mcp.optional(),
+    context: jsonObject.optional(),
+  }),
+  expect: expectation,
+});
+
+const testFile = z.strictObject({
+  ...setting,
+  entityFiles: z.array(z.string()).default([]),
+  cases: z.array(testCase).min(1, 'write at least one case'),
+});
+
+export type TestCase = z.output<typeof testCase>;
+export type Expectation = TestCase['expect'];
+export type Path = readonly PropertyKey[];
+
+export interface TestFile extends z.output<typeof testFile> {
+  file: string;
+  /** Where a value is written, or the nearest thing that holds it. */
+  placeOf: (path: Path) => Place;
+}
+
+export async function readTestFile(file: string): Promise<TestFile> {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(await readText(file), { lineCounter, merge: true, prettyErrors: false });
+  const at = (offset: number): Place => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { file, line, column: col };
+  };
+  const placeOf = (path: Path): Place => {
+    const node = document.getIn(path, true);
+    return isNode(node) ? at(node.range![0]) : path.length > 0 ? placeOf(path.slice(0, -1)) : { file };
+  };
+  const invalid = (errors: FileDiagnostic[]): Error => fileError(`${file} is not a valid test file`, errors);
+
+  if (document.errors.length > 0)
+    throw invalid(document.errors.map(({ message, pos }) => ({ message, ...at(pos[0]) })));
+  let json: unknown;
+  try {
+    json = document.toJS({ maxAliasCount: 10_000 });
+    // An alias inside its own anchor makes a cycle, which this refuses.
+    JSON.stringify(json);
+  } catch (error) {
+    throw invalid([{ file, message: messageOf(error) }]);
+  }
+  const result = testFile.safeParse(json ?? {});
+  if (result.success) return { ...result.data, file, placeOf };
+  throw invalid(
+    result.error.issues.map((issue) => ({
+      ...placeOf(issue.code === 'unrecognized_keys' ? [...issue.path, issue.keys[0]!] : issue.path),
+      message: [z.core.toDotPath(issue.path), issue.message].filter(Boolean).join(': '),
+    })),
+  );
+}

@@ -1,0 +1,118 @@
+import { InvalidArgumentError } from 'commander';
+import {
+  PdpError,
+  type Json,
+  type JsonObject,
+  type PdpClient,
+  type PolicyInput,
+  type PolicyTrace,
+  type SimulationAnswer,
+  type SimulationRequest,
+} from '#client';
+import { isRecord, parseJson, readText } from '../files.js';
+import { connect, findRef, shortRef } from '../service.js';
+import { conditionText, obligationText, outcomeText, rolloutText, targetsText } from '../terminal/decisions.js';
+import { failCheck } from '../terminal/failure.js';
+import { fields, paragraphs, show, table, type JsonOption } from '../terminal/output.js';
+
+export interface SimulateOptions extends JsonOption {
+  arg?: string[];
+  args?: JsonObject;
+  resource?: string;
+  agent?: string;
+  clientId?: string;
+  actionType?: string;
+  context?: JsonObject;
+  at?: string;
+  request?: string;
+  draft?: string[];
+  expect?: 'allow' | 'deny';
+}
+
+export function jsonObject(text: string): JsonObject {
+  const value = parseJson(text, 'the value of --args or --context');
+  if (isRecord(value)) return value as JsonObject;
+  throw new InvalidArgumentError('It must be a JSON object.');
+}
+
+export async function simulate(
+  principal: string | undefined,
+  action: string | undefined,
+  options: SimulateOptions,
+): Promise<void> {
+  const client = connect();
+  const request = await requestOf(client, principal, action, options);
+  const send = (drafts: PolicyInput[]): Promise<SimulationAnswer> =>
+    client.simulate({ ...request, policies: drafts.concat(request.policies ?? []) });
+  const answer = options.draft
+    ? await (await import('../policy-files/drafts.js')).withDrafts(client, options.draft, {}, send)
+    : await client.simulate(request);
+  show(options, answer, () => describeSimulation(answer));
+  if (options.expect && answer.allowed !== (options.expect === 'allow')) failCheck();
+}
+
+async function requestOf(
+  client: PdpClient,
+  principalText: string | undefined,
+  actionText: string | undefined,
+  options: SimulateOptions,
+): Promise<SimulationRequest> {
+  const base = options.request ? await readRequest(options.request) : {};
+  const principal = principalText === undefined ? base.principal : await findRef(client, principalText);
+  const action = actionText ?? base.action;
+  if (!principal || !action) {
+    throw new PdpError(
+      'INVALID_SETTING',
+      'name a principal and an action, as in: mcp-pdp simulate report-bot get_user',
+    );
+  }
+  const { agent, clientId, actionType = base.actionType, context = base.context, at = base.at } = options;
+  return {
+    ...base,
+    principal,
+    action,
+    actionType,
+    resource: options.resource === undefined ? base.resource : await findRef(client, options.resource),
+    arguments: { ...base.arguments, ...options.args, ...Object.fromEntries((options.arg ?? []).map(argumentOf)) },
+    mcp: { ...base.mcp, ...(agent && { agentNhiId: agent }), ...(clientId && { clientId }) },
+    context,
+    at,
+  };
+}
+
+async function readRequest(file: string): Promise<Partial<SimulationRequest>> {
+  const request = parseJson(await readText(file), file);
+  if (isRecord(request)) return request;
+  throw new PdpError('INVALID_SETTING', `${file} must hold one decision request, as a JSON object`);
+}
+
+/** `name=text`, or `name:=JSON`. Nothing is guessed: `id=42` is a string. */
+function argumentOf(option: string): [string, Json] {
+  const [, name, typed, value = ''] = /^([^=]+?)(:?)=(.*)$/s.exec(option) ?? [];
+  if (!name) throw new PdpError('INVALID_SETTING', `--arg ${option}: write name=text, or name:=JSON for other values`);
+  return [name, typed ? (parseJson(value, `--arg ${name}`) as Json) : value];
+}
+
+function describeSimulation(answer: SimulationAnswer): string {
+  const { trace, shadow } = answer;
+  const columns = {
+    POLICY: (policy: PolicyTrace) => policy.id,
+    EFFECT: (policy: PolicyTrace) => policy.effect,
+    'ROLL-OUT': rolloutText,
+    GOVERNS: (policy: PolicyTrace) => policy.governs,
+    RESULT: (policy: PolicyTrace) => policy.result,
+    ...(trace.targets && { ON: (policy: PolicyTrace) => policy.resource.id }),
+    BECAUSE: conditionText,
+  };
+  return paragraphs(
+    fields({
+      Decision: outcomeText(answer),
+      'With all FULL': shadow && outcomeText(shadow),
+      Obligations: answer.obligations.map(obligationText).join(', ') || undefined,
+      Resource: shortRef(trace.resource),
+      Targets: targetsText(trace.targets),
+      At: trace.at,
+    }),
+    table(trace.policies, columns, "No policy's scope matches this call."),
+  );
+}
