@@ -4,6 +4,7 @@ export { decide } from './decide.js';
 export { argumentDigest } from './digest.js';
 export { Directory } from './directory/directory.js';
 export { parseEntity } from './directory/parse-entity.js';
+export { explain, type ExplainedFinding, type ExplainedScene } from './explain/explain.js';
 export { listTools } from './foresight/list-tools.js';
 export { redecide, type LoggedCall } from './foresight/redecide.js';
 export type { Expr, PolicyJson } from './language/syntax.js';

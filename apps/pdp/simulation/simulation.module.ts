@@ -1,4 +1,6 @@
 import { Module } from '@nestjs/common';
+import { SimulationRoute } from './simulation.route.js';
+import { ToolsRoute } from './tools.route.js';
 
-@Module({})
+@Module({ providers: [SimulationRoute, ToolsRoute] })
 export class SimulationModule {}

@@ -56,8 +56,13 @@ export function checkCaller({ type }: EntityRef): void {
 
 function checkAction(vocabulary: Vocabulary, action: Action, { principal, resource }: DecisionRequest): void {
   const { type, id } = action.node;
-  if (action instanceof Tool) {
+  if (action instanceof Tool || (type === TYPES.userAction && id === 'VIEW_USER')) {
     checkCaller(principal);
+    if (resource && !vocabulary.entityTypes.has(resource.type)) {
+      throw malformed(`resource.type must be a type of the schema, not ${quote(resource.type)}`);
+    }
+  }
+  if (action instanceof Tool) {
     // Each policy on the group would take it for one of its tools.
     if (!action.listing && vocabulary.action(action.node)) throw malformed(`${quote(id)} is a group, not a tool`);
     return;
@@ -65,7 +70,6 @@ function checkAction(vocabulary: Vocabulary, action: Action, { principal, resour
   if (type !== 'Action' && !vocabulary.actionsOf(type)) {
     throw malformed(`actionType must be MCP_TOOL, USER_MANAGEMENT or an action type of the schema, not ${quote(type)}`);
   }
-  if (type === TYPES.userAction && id === 'VIEW_USER') checkCaller(principal);
   if (!resource) throw malformed('resource is required unless actionType is MCP_TOOL');
 }
 

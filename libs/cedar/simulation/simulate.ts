@@ -1,0 +1,49 @@
+import type { DecisionRequest, EntityRef, Json, PolicyTrace, SimulationAnswer } from '#contracts';
+import { explain, type ExplainedFinding, type Snapshot } from '#engine';
+import type { Cedar } from '../cedar.js';
+import { printExpression } from '../print.js';
+import { crossCheck, plainName } from './cross-check.js';
+
+const MAX_OPERAND_LENGTH = 2000;
+
+/** A trace repeats an operand for each policy and target, so a large one is cut short. */
+function abridged(value: Json): Json {
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  return text.length > MAX_OPERAND_LENGTH ? `${text.slice(0, MAX_OPERAND_LENGTH)}…` : value;
+}
+
+function traceOf({ rule, governs, result, settledBy, error }: ExplainedFinding, resource: EntityRef): PolicyTrace {
+  const { id, version, effect, enforcementMode } = rule;
+  const trace: PolicyTrace = { id, version, effect, enforcementMode, governs, result, resource };
+  if (!settledBy) return trace;
+  const values = new Map(settledBy.operands.map(({ expr, value }) => [printExpression(expr), value]));
+  const operands = Array.from(values, ([source, value]) => ({ source, value: abridged(value) }));
+  return { ...trace, condition: { source: printExpression(settledBy.expr), value: settledBy.value, operands }, error };
+}
+
+/** Decides a request at the instant `at`, with a trace, and has cedar-wasm confirm each policy's result. */
+export async function simulate(
+  cedar: Cedar,
+  snapshot: Snapshot,
+  request: DecisionRequest,
+  at: number,
+): Promise<Omit<SimulationAnswer, 'decisionId'>> {
+  // The snapshot may change at any await, so all of it is read before the first.
+  const { revision, vocabulary } = snapshot;
+  const { outcome, context, scenes } = explain(snapshot, request, at, plainName);
+  const { decision, allowed, reason, policyIds, obligations, shadow, call } = outcome;
+
+  // A type that the schema lacks need not even be a name that Cedar can parse.
+  if ([call.principal, call.resource].every(({ type }) => vocabulary.entityTypes.has(type))) {
+    for (const scene of scenes) await crossCheck(cedar, scene);
+  }
+  const policies = scenes.flatMap(({ findings, resource }) => findings.map((finding) => traceOf(finding, resource)));
+  const trace = {
+    at: new Date(at).toISOString(),
+    resource: scenes[0]!.resource,
+    targets: call.targets,
+    context,
+    policies,
+  };
+  return { decision, allowed, reason, policyIds, obligations, shadow, revision, trace };
+}

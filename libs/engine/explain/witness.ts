@@ -1,0 +1,55 @@
+import type { Entity, EntityRef, Json, JsonObject } from '#contracts';
+import { UidMap, type Node } from '../directory/node.js';
+import { World } from '../directory/world.js';
+import { refOf, toJson } from '../language/json.js';
+import { MapRecord, Unreadable, type RecordValue, type Value } from '../language/values.js';
+
+/** Stands where an argument is present and unreadable, which Cedar has no way to say. */
+const UNREADABLE = '(unreadable)';
+
+/** `rename` gives the key under which a field is written. */
+export function describeValue(value: Value, rename = (name: string): string => name): Json {
+  const field = (record: RecordValue, name: string): Json => {
+    try {
+      return toJson(record.get(name)!, write);
+    } catch (failure) {
+      if (failure instanceof Unreadable) return UNREADABLE;
+      throw failure;
+    }
+  };
+  const write = (record: RecordValue): JsonObject =>
+    Object.fromEntries(Array.from(record.names(), (name) => [rename(name), field(record, name)]));
+  return toJson(value, write);
+}
+
+/** Notes each entity that evaluation looks at. Any evaluator that agrees with the engine needs no other. */
+export class WitnessedWorld extends World {
+  private seen = new UidMap<Node>();
+
+  override find(uid: EntityRef): Node | undefined {
+    const node = super.find(uid);
+    if (node) this.seen.set(node, node);
+    return node;
+  }
+
+  /** Those seen since the last call. Each lists all of its ancestors, walked afresh, so that none between is needed. */
+  takeEntities(rename: (name: string) => string): Entity[] {
+    // One that was seen before the request's entities were laid over it has changed since.
+    const nodes = [...this.seen.values()].map((node) => super.find(refOf(node)) ?? node);
+    const entities = nodes.map((node) => ({
+      uid: refOf(node),
+      attrs: describeValue(new MapRecord(node.attributes(this.now)), rename) as JsonObject,
+      parents: this.ancestorsOf(node),
+      tags: describeValue(new MapRecord(node.tags ?? new Map())) as JsonObject,
+    }));
+    this.seen = new UidMap();
+    return entities;
+  }
+
+  private ancestorsOf(node: Node): EntityRef[] {
+    const { parentsOf } = this;
+    const ancestors = new Set(parentsOf(node));
+    for (const ancestor of ancestors) for (const parent of parentsOf(ancestor)) ancestors.add(parent);
+    return Array.from(ancestors, refOf);
+  }
+}
