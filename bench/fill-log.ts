@@ -60,7 +60,8 @@ export async function fillLog(
       await client.query(
         `INSERT INTO log_calls
          SELECT (lpad(to_hex(ms), 12, '0') || substr(id::text, 15))::uuid, to_timestamp(ms::float8 / 1000), outcome, revision,
-           agent, principal, resource, client, sponsor, argument_digest, argument_names, sponsor_roles, targets
+           agent, principal, resource, client, client_origin, provider, sponsor, argument_digest,
+           argument_names, sponsor_roles, targets
          FROM originals, LATERAL (SELECT ($1::float8 + n * $2::float8)::bigint AS ms) moved WHERE n < $3`,
         [since + ((until - since) * done) / copies, (until - since) / copies, copies - done],
       );

@@ -28,6 +28,8 @@ const TABLES = `
     principal text COLLATE "C" NOT NULL,
     resource text COLLATE "C" NOT NULL,
     client text COLLATE "C" NOT NULL,
+    client_origin text COLLATE "C" NOT NULL,
+    provider text COLLATE "C" NOT NULL,
     sponsor text COLLATE "C" NOT NULL,
     argument_digest text COLLATE "C" NOT NULL,
     argument_names text COLLATE "C" NOT NULL,

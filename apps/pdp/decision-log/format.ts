@@ -30,7 +30,14 @@ export const RECORD = {
 /** The `mcp` fields that many calls have in common. The others are columns of the call. */
 export type SharedMcp = Omit<
   McpContext,
-  'agentNhiId' | 'clientId' | 'sponsorUserId' | 'sponsorRoleIds' | 'argumentDigest' | 'argKeys'
+  | 'agentNhiId'
+  | 'clientId'
+  | 'clientOrigin'
+  | 'providerId'
+  | 'sponsorUserId'
+  | 'sponsorRoleIds'
+  | 'argumentDigest'
+  | 'argKeys'
 >;
 
 export type StoredFinding = [

@@ -4,7 +4,7 @@ import { findingsOf, unescapeText, type StoredOutcome } from '../format.js';
 
 /** A row of `log_calls` as one line of text. The driver is far quicker with that than with columns. */
 export const CALL_LINE = `concat_ws(E'\\t', c.id, c.outcome, c.revision, c.agent, c.principal, c.resource, c.client,
-  c.sponsor, c.argument_digest, c.argument_names, c.sponsor_roles, c.targets)`;
+  c.client_origin, c.provider, c.sponsor, c.argument_digest, c.argument_names, c.sponsor_roles, c.targets)`;
 
 export type CallRow = [
   id: string,
@@ -14,6 +14,8 @@ export type CallRow = [
   principal: string,
   resource: string,
   client: string,
+  clientOrigin: string,
+  provider: string,
   sponsor: string,
   argumentDigest: string,
   argumentNames: string,
@@ -29,7 +31,7 @@ export type CallFacts = Pick<LogEntry, 'principal' | 'agentId' | 'resource' | 't
 
 /** Who called what, from a call's row and its outcome. */
 export function factsOf(row: CallRow, outcome: StoredOutcome): CallFacts {
-  const [, , , agent, principal, resource, client, sponsor, digest, argumentNames, sponsorRoles, targets] = row;
+  const [, , , agent, principal, resource, client, origin, provider, sponsor, digest, names, roles, targets] = row;
   const shared = outcome.mcp;
   const agentId = unescapeText(agent);
   // Spelt out, since spreading is several times slower and a replay does this for every call.
@@ -38,17 +40,17 @@ export function factsOf(row: CallRow, outcome: StoredOutcome): CallFacts {
     toolScope: shared.toolScope,
     readOnly: shared.readOnly,
     clientId: unescapeText(client),
-    providerId: shared.providerId,
-    clientOrigin: shared.clientOrigin,
+    providerId: unescapeText(provider),
+    clientOrigin: unescapeText(origin),
     agentNhiId: outcome.otherAgentNhiId ?? agentId,
     agentStatus: shared.agentStatus,
     sponsorUserId: unescapeText(sponsor),
-    sponsorRoleIds: listOf(sponsorRoles),
+    sponsorRoleIds: listOf(roles),
     declaredTool: shared.declaredTool,
     principalKind: shared.principalKind,
     onBehalfOf: shared.onBehalfOf,
     argumentDigest: unescapeText(digest),
-    argKeys: listOf(argumentNames),
+    argKeys: listOf(names),
     targetKind: shared.targetKind,
     resourceUrl: shared.resourceUrl,
     contractVersion: shared.contractVersion,

@@ -25,15 +25,14 @@ export class LogTables {
 
   /** A span for each day that can hold calls of the selection, the newest first. */
   async days(selection: Selection): Promise<Span[]> {
-    const sql = new SpanSql({ ...selection, day: 0 });
-    const [first, last] = [selection.lowId, selection.highId].map((id) => sql.value(dayOf(timeOf(id))));
-    const days = await this.database.query<{ day: Day }>(
-      `SELECT n AS day
+    const [first, last] = [selection.lowId, selection.highId].map((id) => dayOf(timeOf(id)));
+    const days = await this.lookUp<{ day: Day }>(
+      { ...selection, day: 0 },
+      (sql) => `SELECT n AS day
        FROM (SELECT min(day) - DATE 'epoch' AS first, max(day) - DATE 'epoch' AS last FROM log_outcomes) logged,
          generate_series(least(coalesce(logged.last, -1), ${last}), greatest(logged.first, ${first}), -1) AS n
        WHERE (SELECT true FROM log_outcomes o WHERE o.day = DATE 'epoch' + n AND ${sql.isOutcomeOfAnyDay} LIMIT 1)
        ORDER BY n DESC`,
-      sql.parameters,
     );
     return days.map(({ day }) => spanOf(selection, day));
   }

@@ -9,7 +9,7 @@ import type { Partitions } from './partitions.js';
 const REFUSED_RECORD = /^(22|23|54)/;
 
 const CALL = `f[2]::uuid, to_timestamp(f[3]::float8 / 1000), f[4]::bigint, f[5]::bigint,
-  f[6], f[7], f[8], f[9], f[10], f[11], f[12], f[13], f[14]`;
+  f[6], f[7], f[8], f[9], f[10], f[11], f[12], f[13], f[14], f[15], f[16]`;
 
 // A record with no id, or of an unknown kind, has to fail an insert: it must not just be passed over.
 const IS_KEPT = '(f[2]::uuid >= $3) IS NOT FALSE';

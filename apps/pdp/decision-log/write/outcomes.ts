@@ -30,7 +30,6 @@ export class OutcomeCache {
       .at(request.invokingSystem)
       .at(request.gateMode)
       .at(mcp.contractVersion)
-      .at(mcp.providerId)
       .at(mcp.resourceUrl)
       .at(call.actionType)
       .at(call.action)
@@ -40,7 +39,6 @@ export class OutcomeCache {
       .at(call.resource.type)
       .at(call.principal.type)
       .at(mcp.principalKind)
-      .at(mcp.clientOrigin)
       .at(mcp.agentStatus)
       .at(otherAgentNhiId(call))
       .at(call.refusal)
@@ -134,8 +132,6 @@ function sharedMcp(mcp: McpContext): SharedMcp {
     toolName: mcp.toolName,
     toolScope: mcp.toolScope,
     readOnly: mcp.readOnly,
-    providerId: mcp.providerId,
-    clientOrigin: mcp.clientOrigin,
     agentStatus: mcp.agentStatus,
     declaredTool: mcp.declaredTool,
     principalKind: mcp.principalKind,

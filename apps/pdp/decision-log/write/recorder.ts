@@ -64,7 +64,8 @@ export class Recorder {
 function columnsOf({ principal, agentId, resource, targets, mcp }: CallFacts): string {
   return (
     `${escapeText(agentId ?? mcp.agentNhiId)}\t${escapeText(principal.id)}\t${escapeText(resource.id)}\t` +
-    `${escapeText(mcp.clientId)}\t${escapeText(mcp.sponsorUserId)}\t${escapeText(mcp.argumentDigest)}\t` +
+    `${escapeText(mcp.clientId)}\t${escapeText(mcp.clientOrigin)}\t${escapeText(mcp.providerId)}\t` +
+    `${escapeText(mcp.sponsorUserId)}\t${escapeText(mcp.argumentDigest)}\t` +
     `${jsonList(mcp.argKeys)}\t${jsonList(mcp.sponsorRoleIds)}\t${targets ? JSON.stringify(targets) : 'null'}`
   );
 }
