@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
+import { messageOf } from '#contracts';
 import type { GateCore } from '#gate';
 import { buildCatalog } from './catalog/build.js';
-import { catalogChanges } from './catalog/changes.js';
+import { catalogChanges, type ToolChange } from './catalog/changes.js';
 import type { CatalogMirror } from './catalog/mirror.js';
 import type { GatewayConfig } from './config/config.js';
 import type { ServerConfig } from './config/schema.js';
@@ -64,8 +65,13 @@ export class Site {
   private checkDrift(): void {
     const { name: server, upstream, catalogs } = this;
     if (!upstream.profile || !upstream.tools || !catalogs.loaded) return;
-    const { catalog } = buildCatalog(this.config, upstream.profile.capabilities, upstream.tools);
-    const changes = catalogChanges(catalogs.get(server), catalog);
+    let changes: ToolChange[];
+    try {
+      const { catalog } = buildCatalog(this.config, upstream.profile.capabilities, upstream.tools);
+      changes = catalogChanges(catalogs.get(server), catalog);
+    } catch (error) {
+      return this.log.warn({ server, reason: messageOf(error) }, 'the server cannot be compared with its catalog');
+    }
     this.metrics.drift.set({ server }, changes.length);
     if (changes.length > 0 && !isDeepStrictEqual(changes, this.drift)) {
       this.log.warn(

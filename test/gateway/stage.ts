@@ -114,13 +114,12 @@ export async function connect(kind: (typeof CLIENTS)[number], server: string, ke
   const url = new URL(gateway.urlOf(server));
   const options = { requestInit: { headers: { authorization: `Bearer ${key}` } } };
   const versionNegotiation = kind === '2.x' ? undefined : { mode: { pin: '2026-07-28' } };
-  const client: any =
+  const client =
     kind === '1.x' ? new ClientV1(info, { capabilities }) : new Client(info, { capabilities, versionNegotiation });
-  const transport: any =
-    kind === '1.x' ? new TransportV1(url, options) : new StreamableHTTPClientTransport(url, options);
+  const transport = kind === '1.x' ? new TransportV1(url, options) : new StreamableHTTPClientTransport(url, options);
   await client.connect(transport);
   onTestFinished(() => client.close());
-  const heard: any[] = [];
+  const heard = [];
   const deliver = transport.onmessage;
   transport.onmessage = (message, extra) => {
     heard.push(message);
@@ -130,7 +129,7 @@ export async function connect(kind: (typeof CLIENTS)[number], server: string, ke
     const params = { name, arguments: args };
     return kind === '1.x' ? client.callTool(params, undefined, callOptions) : client.callTool(params, callOptions);
   };
-  const answer = async (method: string, handler: (request: any) => unknown) => {
+  const answer = async (method: string, handler: () => unknown) => {
     const schemas = await import('@modelcontextprotocol/sdk/types.js');
     const schema = {
       'elicitation/create': schemas.ElicitRequestSchema,
@@ -142,7 +141,7 @@ export async function connect(kind: (typeof CLIENTS)[number], server: string, ke
   return { client, transport, heard, call, answer };
 }
 
-export const textOf = (result: any): string => result.content.map((block) => block.text ?? '').join('\n');
+export const textOf = (result): string => result.content.map((block) => block.text ?? '').join('\n');
 
 export function expectDenied({ error }: RpcResponse) {
   expect(error).toMatchObject({

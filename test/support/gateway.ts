@@ -124,7 +124,7 @@ export async function postMcp(url: string, body: unknown, headers?: Record<strin
 export async function addAgent({ client }: Service, id: string, groups: string[] = []): Promise<string> {
   const principal = { type: TYPES.agent, id };
   const parents = groups.map((group) => ({ type: TYPES.group, id: group }));
-  await client.putEntities([{ uid: principal, attrs: { status: 'A' }, parents }]);
+  await client.putEntities([{ uid: principal, attrs: { status: 'A', relatedHumanUserId: 'sponsor' }, parents }]);
   return (await client.createKey({ name: id, role: 'caller', principal })).key;
 }
 

@@ -1,4 +1,5 @@
 import type { Catalog, CatalogTool, JsonObject, TargetRule } from '#contracts';
+import { parseCatalog } from '#engine';
 import type { ServerConfig } from '../config/schema.js';
 import { plainJson } from '../protocol/json.js';
 import { fieldsOf, isFields, type Fields } from '../protocol/messages.js';
@@ -20,7 +21,10 @@ export const groupsOf = (server: string): Record<'read' | 'write' | 'other', str
   other: `${server}:other`,
 });
 
-/** The catalog that describes a server as it is now. A tool that can't be served is left out, with the reason. */
+/**
+ * The catalog that describes a server as it is now, in the form in which the service would store it. A tool that can't
+ * be served is left out, with the reason. Throws if the whole is over a limit.
+ */
 export function buildCatalog(server: ServerConfig, capabilities: Fields, listed: unknown[]): BuiltCatalog {
   const groups = groupsOf(server.name);
   const tools = new Map<string, CatalogTool>();
@@ -49,7 +53,12 @@ export function buildCatalog(server: ServerConfig, capabilities: Fields, listed:
       tools.set(name, { name, group: groups.other, readOnly: true, description, inputSchema });
   }
   const withTargets = [...tools.values()].map((tool) => ({ ...tool, targets: targetsFor(tool, server.targets) }));
-  return { catalog: { umbrella: server.name, groups: Object.values(groups), tools: withTargets }, skipped };
+  const catalog = parseCatalog(server.name, {
+    umbrella: server.name,
+    groups: Object.values(groups),
+    tools: withTargets,
+  });
+  return { catalog, skipped };
 }
 
 function whyNotServed(definition: Fields, earlier: ReadonlyMap<string, unknown>): string | undefined {

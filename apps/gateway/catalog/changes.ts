@@ -29,7 +29,7 @@ export function catalogChanges(stored: Catalog | undefined, next: Catalog): Tool
   return changes;
 }
 
-export function differences(a: CatalogTool, b: CatalogTool): string[] {
+function differences(a: CatalogTool, b: CatalogTool): string[] {
   const comparable = (value: unknown): unknown => (value === '' || value === undefined ? [] : value);
   return COMPARED.filter((field) => !isDeepStrictEqual(comparable(a[field]), comparable(b[field])));
 }

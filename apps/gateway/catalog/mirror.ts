@@ -15,9 +15,9 @@ export class CatalogMirror extends EventEmitter<{ changed: [server: string] }> {
   /** Whether the service has answered yet. */
   loaded = false;
   private readonly catalogs = new Map<string, MirroredCatalog>();
-  private confirmedAt: number | undefined;
-  private running: Promise<boolean> = Promise.resolve(true);
-  private next: Promise<boolean> | undefined;
+  private caughtUpTo: number | undefined;
+  private running: Promise<void> = Promise.resolve();
+  private next: Promise<void> | undefined;
   private lastProblem: string | undefined;
 
   constructor(
@@ -32,24 +32,26 @@ export class CatalogMirror extends EventEmitter<{ changed: [server: string] }> {
     return this.catalogs.get(server);
   }
 
-  /** Resolves to true once the copy has every change made before this call. Callers share one request. */
-  async refresh(): Promise<boolean> {
+  /** Waits a little for the copy to have every change made before this call. Callers share one request. */
+  async refresh(): Promise<void> {
     this.next ??= this.running.then(() => {
       this.next = undefined;
       return (this.running = this.read());
     });
-    return (await withinTime(this.next, WAIT_MS)) ?? false;
+    await withinTime(this.next, WAIT_MS);
   }
 
-  /** Makes sure that the copy is no older than a decision. It costs a request only when the store has changed. */
-  async confirm(revision: number): Promise<boolean> {
-    if (revision === this.confirmedAt) return true;
-    if (!(await this.refresh())) return false;
-    this.confirmedAt = revision;
-    return true;
+  /**
+   * Brings the copy up to a decision's revision, at the cost of a request only when the store has changed. It tries
+   * once: decisions go on while the service's database is away, and so must calls.
+   */
+  async catchUp(revision: number): Promise<void> {
+    if (revision === this.caughtUpTo) return;
+    await this.refresh();
+    this.caughtUpTo = revision;
   }
 
-  private async read(): Promise<boolean> {
+  private async read(): Promise<void> {
     try {
       const revisions = new Map<string, number>();
       for await (const { name, revision } of everyItem((page) => this.client.listCatalogs(page))) {
@@ -65,12 +67,10 @@ export class CatalogMirror extends EventEmitter<{ changed: [server: string] }> {
       this.loaded = true;
       this.lastProblem = undefined;
       for (const server of changed) this.emit('changed', server);
-      return true;
     } catch (error) {
       const problem = messageOf(error);
       if (problem !== this.lastProblem) this.log.warn({ reason: problem }, 'cannot read the catalogs');
       this.lastProblem = problem;
-      return false;
     }
   }
 }

@@ -33,10 +33,10 @@ const listen = z.union([z.string(), z.number()]).transform((value, context) => {
 
 const targetRule = z
   .strictObject({
-    kind: text,
+    kind: z.string().regex(/^[\w.-]{1,64}$/, 'must be one word, such as path'),
     arguments: z.array(text).min(1),
     normalize: z.enum(['path', 'lowercase']).optional(),
-    root: text.optional(),
+    root: z.string().startsWith('/', 'must be an absolute path with forward slashes').optional(),
   })
   .refine(({ root, normalize }) => root === undefined || normalize === 'path', {
     path: ['root'],

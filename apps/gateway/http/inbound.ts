@@ -8,12 +8,13 @@ import {
 } from '@modelcontextprotocol/server';
 import { LIMITS } from '#contracts';
 import { Fault, badRequest, headerMismatch, invalidParams } from '../protocol/faults.js';
-import { isFiniteInteger, parseJson } from '../protocol/json.js';
+import { hasMorePartsThan, isFiniteInteger, parseJson } from '../protocol/json.js';
 import { LEGACY_VERSIONS, MODERN_VERSION, isFields, type Fields, type Message } from '../protocol/messages.js';
 import { decodeHeader, mirroredHeaders } from '../protocol/mirrored-headers.js';
 
 /** Room for the envelope round the largest arguments that can be decided. */
 const MAX_BODY_BYTES = LIMITS.requestBytes + 64 * 1024;
+const MAX_PARTS = 2 * LIMITS.requestValues + 1000;
 const decoder = new TextDecoder('utf-8', { fatal: true });
 
 export interface Inbound {
@@ -38,7 +39,9 @@ export function readBody(request: IncomingMessage): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
-    const cutShort = (): void => void (request.readableEnded || reject(badRequest(400, 'The request was cut short')));
+    const cutShort = (): void => {
+      if (!request.readableEnded) reject(badRequest(400, 'The request was cut short'));
+    };
     if (request.destroyed) return cutShort();
     request.on('data', (chunk: Buffer) => {
       if (size > MAX_BODY_BYTES) return;
@@ -56,10 +59,15 @@ export function parseInbound(body: Buffer): Inbound {
   let inexact: Inbound['inexact'] = 'none';
   let message: unknown;
   try {
-    message = parseJson(decoder.decode(body), (digits) => {
+    const text = decoder.decode(body);
+    if (text.length > MAX_PARTS && hasMorePartsThan(text, MAX_PARTS)) {
+      throw badRequest(413, `The request is over the limit of ${LIMITS.requestValues} values`);
+    }
+    message = parseJson(text, (digits) => {
       inexact = inexact !== 'others' && isFiniteInteger(digits) ? 'integers' : 'others';
     });
-  } catch {
+  } catch (error) {
+    if (error instanceof Fault) throw error;
     throw new Fault({ code: PARSE_ERROR, message: 'The body is not JSON in UTF-8' }, 400);
   }
   if (!isFields(message)) throw badRequest(400, 'The body must be one JSON-RPC message; batches are not accepted');

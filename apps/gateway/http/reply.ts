@@ -15,11 +15,17 @@ export class Reply {
 
   constructor(private readonly response: ServerResponse) {
     this.closed = new Promise((resolve) => {
-      response.once('close', () => {
+      const { socket } = response.req;
+      const onClose = (): void => {
+        socket.off('close', onClose);
+        response.off('close', onClose);
         this.abandoned = !this.ended;
         this.ended = true;
         resolve();
-      });
+      };
+      response.on('close', onClose);
+      // The response to a pipelined request is not told when the connection closes before its turn.
+      if (!response.socket) socket.setMaxListeners(0).on('close', onClose);
     });
   }
 

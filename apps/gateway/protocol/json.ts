@@ -62,11 +62,21 @@ export function isFiniteInteger(digits: string): boolean {
   return INTEGER.test(digits) && Number.isFinite(Number(digits));
 }
 
+/** Whether the text has more commas and opening brackets than this. It costs far less than parsing such a text. */
+export function hasMorePartsThan(text: string, limit: number): boolean {
+  const tokens = /["[{,]/g;
+  let parts = 0;
+  for (let token; parts <= limit && (token = tokens.exec(text));) {
+    if (token[0] === '"') tokens.lastIndex = endOfString(text, token.index);
+    else parts++;
+  }
+  return parts > limit;
+}
+
 function endOfString(json: string, start: number): number {
-  const special = /"|\\./gs;
-  special.lastIndex = start + 1;
-  while (special.exec(json)![0] !== '"');
-  return special.lastIndex;
+  let at = start + 1;
+  while (at < json.length && json[at] !== '"') at += json[at] === '\\' ? 2 : 1;
+  return at + 1;
 }
 
 function survivesDouble(digits: string): boolean {

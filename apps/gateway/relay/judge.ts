@@ -118,7 +118,8 @@ async function confirmCatalog(
 ): Promise<void> {
   const { gate, catalogs } = exchange.site;
   if (gate.mode !== 'ENFORCE' || revision === undefined) return;
-  const current = (await catalogs.confirm(revision)) ? catalogued(exchange, subject) : undefined;
+  await catalogs.catchUp(revision);
+  const current = catalogued(exchange, subject);
   if (current === tool || (current && !argumentProblem(current, subject.input))) return;
   throw new Unavailable('its catalog has changed', false);
 }

@@ -18,6 +18,7 @@ export interface Session {
   /** Each subscribed URI, with the way to unsubscribe. */
   subscriptions: Map<string, () => void>;
   stream?: Reply;
+  ended?: boolean;
 }
 
 /** One server's sessions. Clients seldom end theirs, so a caller's least recently used one makes room for a new one. */
@@ -71,6 +72,7 @@ export class Sessions {
 
   private forget(session: Session): void {
     const own = this.byCaller.get(session.callerKey);
+    session.ended = true;
     own?.delete(session);
     if (own?.size === 0) this.byCaller.delete(session.callerKey);
     for (const unsubscribe of session.subscriptions.values()) unsubscribe();

@@ -78,7 +78,9 @@ export function openSessionStream(visit: Visit, session: Session): void {
 
 export async function subscribeSession(exchange: Exchange): Promise<Answer | undefined> {
   if (!exchange.session) throw badRequest(400, 'A subscription needs a session');
-  return subscribe(exchange, exchange.params, exchange.session.subscriptions);
+  const answer = await subscribe(exchange, exchange.params, exchange.session.subscriptions);
+  if (exchange.session.ended) unsubscribeSession(exchange);
+  return answer;
 }
 
 export function unsubscribeSession({ session, params }: Exchange): Answer {

@@ -75,6 +75,7 @@ export class Connection {
   readonly wire: Wire;
   private readonly pending = new Map<number, Pending>();
   private nextId = 1;
+  private heard = 0;
   /** The one caller that has used this connection, or null once there were two. */
   private soleCaller: string | null | undefined;
   private hasHidden = false;
@@ -186,10 +187,12 @@ export class Connection {
   }
 
   private async probe(timeoutMs: number): Promise<void> {
+    const heardBefore = this.heard;
     try {
       await this.request(this.modern ? 'server/discover' : 'ping', {}, { timeoutMs });
     } catch (error) {
-      void this.close(messageOf(error));
+      // A server that ignores the question, but says other things, is alive.
+      if (this.heard === heardBefore) void this.close(messageOf(error));
     }
   }
 
@@ -235,6 +238,7 @@ export class Connection {
     }
     if (!isFields(message)) return;
     const { id, method } = message;
+    if (typeof method === 'string' || this.pending.has(id as number)) this.heard++;
     if (typeof method !== 'string') {
       const answer = answerIn(message) ?? new Unavailable('its answer is not valid JSON-RPC', true);
       this.pending.get(id as number)?.settle(answer);

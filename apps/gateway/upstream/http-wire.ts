@@ -12,6 +12,7 @@ import type { Wire, WireEvents } from './wire.js';
 /** Under the 5 s after which common servers drop an idle connection: a call that meets that drop can't be repeated. */
 const IDLE_SOCKET_MS = 4000;
 const REOPEN_MS = 1000;
+const LAST_REOPEN_MS = 60_000;
 const LINGER_MS = 1000;
 const HANDSHAKES = new Set(['initialize', 'server/discover']);
 /** Statuses with which a server turns a request away before it acts on it. */
@@ -56,7 +57,6 @@ export class HttpWire implements Wire {
     const status = response.statusCode!;
     if (status === 404 && this.sessionId !== undefined) {
       response.resume();
-      setImmediate(() => this.events.doubted());
       throw new Unavailable('it has ended the session', false);
     }
     const position: StreamPosition = {};
@@ -85,11 +85,14 @@ export class HttpWire implements Wire {
     request.once('close', () => clearTimeout(timer));
   }
 
-  listen(headers: Record<string, string>): void {
+  listen(headers: Record<string, string>, pauseMs = REOPEN_MS): void {
+    const openedAt = Date.now();
     const again = (): void => {
       if (this.closed) return;
       this.events.doubted();
-      setTimeout(() => this.closed || this.listen(headers), REOPEN_MS).unref();
+      // Some servers close this stream at once, every time.
+      const next = Date.now() - openedAt < REOPEN_MS ? Math.min(pauseMs * 2, LAST_REOPEN_MS) : REOPEN_MS;
+      setTimeout(() => this.closed || this.listen(headers, next), next).unref();
     };
     this.open('GET', headers)
       .then(async (response) => {

@@ -8,6 +8,7 @@ import { shakeHands, type ServerProfile } from './handshake.js';
 
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 2000;
+const LAST_REVIVAL_MS = 30_000;
 const RELISTEN_MS = 5000;
 const MAX_TOOL_PAGES = 1000;
 const MAX_WATCHED = 10_000;
@@ -51,6 +52,12 @@ export class Link {
     if (this.retired) throw new Unavailable('the gateway is stopping', false);
     if (this.failure && Date.now() < this.failure.retryAt) throw new Unavailable(this.failure.reason, false);
     return (this.opening ??= this.open().finally(() => (this.opening = undefined)));
+  }
+
+  /** Connects with nobody waiting, and so less and less often while that keeps failing. */
+  revive(): void {
+    const { retryAt = 0, count = 0 } = this.failure ?? {};
+    if (Date.now() >= retryAt + Math.min(count * 1000, LAST_REVIVAL_MS)) this.connect().catch(() => {});
   }
 
   async listTools(): Promise<unknown[]> {

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Limits, ServerConfig } from '../config/schema.js';
 import type { Log } from '../log.js';
 import { Unavailable } from '../protocol/faults.js';
@@ -9,6 +10,8 @@ import type { ServerProfile } from './handshake.js';
 import { Link } from './link.js';
 
 const MAX_HTTP_SESSIONS = 4096;
+const SESSION_TRUSTED_MS = 30_000;
+const REREAD_MS = 250;
 const IDLE_MS = 30 * 60_000;
 /** How long a request waits for a server that is starting. */
 const START_WAIT_MS = 15_000;
@@ -56,6 +59,8 @@ export class Upstream extends EventEmitter<UpstreamEvents> {
   /** Runs `work` on the caller's connection. Rejects with `Unavailable` if there is none to be had. */
   async use(callerKey: string, work: (connection: Connection, link: Link) => Promise<Answer>): Promise<Answer> {
     const link = this.linkFor(callerKey);
+    // A server may forget an idle session. A ping finds that out; a call that did could not be sent again.
+    if (this.config.url && link.users === 0 && Date.now() - link.lastUsedAt > SESSION_TRUSTED_MS) link.doubt();
     link.users++;
     try {
       const connection = await (link.up ? link.connect() : withinTime(link.connect(), START_WAIT_MS));
@@ -69,9 +74,9 @@ export class Upstream extends EventEmitter<UpstreamEvents> {
 
   /** Called every few seconds: reconnects what is down, and closes what has long been idle. */
   maintain(): void {
-    this.own.connect().catch(() => {});
+    this.own.revive();
     for (const [callerKey, link] of this.byCaller) {
-      if (!link.idle) link.connect().catch(() => {});
+      if (!link.idle) link.revive();
       else if (Date.now() - link.lastUsedAt > IDLE_MS) this.retire(callerKey, link);
     }
   }
@@ -134,6 +139,7 @@ export class Upstream extends EventEmitter<UpstreamEvents> {
         this.readAgain = false;
         this.tools = this.profile?.capabilities.tools ? await this.own.listTools() : [];
         this.emit('toolsRead');
+        if (this.readAgain) await sleep(REREAD_MS);
       } while (this.readAgain);
     };
     return (this.reading ??= read()

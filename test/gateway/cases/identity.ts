@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { UnsecuredJWT, generateKeyPair } from 'jose';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import type { Tool } from '@modelcontextprotocol/client';
 import { TYPES } from '#contracts';
 import { addAgent, enforce, permit, postMcp, startGateway } from '#support/gateway';
 import { eventually } from '#support/processes';
@@ -28,7 +29,11 @@ describe('identity', () => {
       { uid: person('dana'), parents: staff },
       { uid: person('erin') },
       { uid: person('0b1f-dana'), parents: staff },
-      { uid: { type: TYPES.agent, id: 'batch-job' }, attrs: { status: 'A', clientId: 'batch' }, parents: staff },
+      {
+        uid: { type: TYPES.agent, id: 'batch-job' },
+        attrs: { status: 'A', relatedHumanUserId: 'dana', clientId: 'batch' },
+        parents: staff,
+      },
     ]);
   });
 
@@ -135,7 +140,7 @@ describe('identity', () => {
       fc.asyncProperty(fc.tuple(rule, rule, rule), async ([first, second, third]) => {
         const forbid = permit('sampled', ...third).replace('permit', 'forbid');
         await enforce(service, { s1: permit('sampled', ...first), s2: permit('sampled', ...second), s3: forbid });
-        const listed = ((await gateway.request('local', key, 'tools/list')).result!.tools as any[]).map(
+        const listed = ((await gateway.request('local', key, 'tools/list')).result!.tools as Tool[]).map(
           ({ name }) => name,
         );
         for (const tool of tools) {

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import type { Tool } from '@modelcontextprotocol/client';
 import { enforce, permit, startGateway, type TestGateway } from '#support/gateway';
 import { eventually, runCli } from '#support/processes';
 import { SERVER_TOKEN, expectDenied, folder, keys, scripted, service, timesReceived } from '../stage.js';
@@ -48,7 +49,7 @@ const AWKWARD = [
 describe('catalog import', () => {
   let gateway: TestGateway;
   const offer = (tools: unknown[]) => writeFileSync(join(folder, 'shop.tools'), JSON.stringify(tools));
-  const listed = async () => (await gateway.request('shop', keys.alice, 'tools/list')).result!.tools as any[];
+  const listed = async () => (await gateway.request('shop', keys.alice, 'tools/list')).result!.tools as Tool[];
   const call = (tool: string, args = {}) => gateway.call('shop', keys.alice, tool, args);
 
   beforeAll(async () => {

@@ -1,8 +1,7 @@
-import { once } from 'node:events';
-import { createServer, connect as connectTcp, type AddressInfo, type Socket } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startGateway } from '#support/gateway';
 import { eventually } from '#support/processes';
+import { Relay } from '#support/relay';
 import {
   SERVER_TOKEN,
   expectDenied,
@@ -17,16 +16,8 @@ import {
 
 /** A gateway whose way to the service can be cut. */
 async function behindRelay(config: object) {
-  const sockets = new Set<Socket>();
-  let open = true;
-  const relay = createServer((socket) => {
-    if (!open) return void socket.destroy();
-    const onward = connectTcp(Number(new URL(service.url).port), '127.0.0.1');
-    for (const each of [socket, onward]) sockets.add(each.on('error', () => {}));
-    socket.pipe(onward).pipe(socket);
-  }).listen(0, '127.0.0.1');
-  await once(relay, 'listening');
-  const pdp = { url: `http://127.0.0.1:${(relay.address() as AddressInfo).port}`, timeoutMs: 10_000 };
+  const relay = await Relay.to(service.url);
+  const pdp = { url: relay.url, timeoutMs: 10_000 };
   const own = await startGateway({
     service,
     servers: { local: scripted('relayed') },
@@ -34,19 +25,15 @@ async function behindRelay(config: object) {
     env: { SERVER_TOKEN, GATE_BREAKER_OPEN_SECONDS: '0.1' },
     importCatalogs: false,
   });
-  onTestFinished(() => own.dispose().then(() => void relay.close()));
-  const setOpen = (value: boolean) => {
-    open = value;
-    for (const socket of sockets) socket.destroy();
-  };
-  return { own, setOpen };
+  onTestFinished(() => own.dispose().then(() => relay.close()));
+  return { own, relay };
 }
 
 describe('while the service is away', () => {
   test('enforce mode forwards nothing, and its events outlast a crash', async () => {
-    const { own, setOpen } = await behindRelay({});
+    const { own, relay } = await behindRelay({});
     expect((await own.call('local', keys.bob, 'echo')).result).toBeDefined();
-    setOpen(false);
+    relay.cut();
     expectUnavailable(await own.call('local', keys.bob, 'raw', { text: 'undecided' }), false);
     expectUnavailable(await own.call('local', keys.alice, 'raw', { text: 'undecided' }), false);
     expectUnavailable(await own.request('local', keys.bob, 'tools/list'), false);
@@ -54,7 +41,7 @@ describe('while the service is away', () => {
     await own.program.stop('SIGKILL');
     await own.start();
     expect((await fetch(`${own.url}/health/ready`)).status).toBe(503);
-    setOpen(true);
+    relay.restore();
     await eventually(async () => (await own.call('local', keys.bob, 'echo')).result);
     await eventually(
       async () => (await service.client.listDecisions({ decision: 'UNAVAILABLE', tool: 'local/raw' })).items.length,
@@ -62,10 +49,10 @@ describe('while the service is away', () => {
   });
 
   test('shadow mode goes on forwarding, but only catalogued tools, and at a limited rate', async () => {
-    const { own, setOpen } = await behindRelay({ mode: 'shadow', limits: { requestsPerSecond: 5 } });
+    const { own, relay } = await behindRelay({ mode: 'shadow', limits: { requestsPerSecond: 5 } });
     expect((await own.call('local', keys.carol, 'delete_all')).result).toBeDefined();
     expectDenied(await own.call('local', keys.carol, 'absent'));
-    setOpen(false);
+    relay.cut();
     expect((await own.call('local', keys.carol, 'echo')).result).toBeDefined();
     await eventually(async () =>
       (await Promise.all([1, 2, 3, 4].map(() => own.request('local', keys.carol, 'ping')))).some(

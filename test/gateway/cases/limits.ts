@@ -1,3 +1,4 @@
+import { connect } from 'node:net';
 import { describe, expect, test } from 'vitest';
 import { LIMITS } from '#contracts';
 import { addAgent } from '#support/gateway';
@@ -31,7 +32,8 @@ describe('limits', () => {
         JSON.stringify(rpc('tools/call', { name: 'open', arguments: 0 })).replace(':0', `:${args}`),
       );
     expect((await post(`{"a":"${'x'.repeat(LIMITS.requestBytes * 1.1)}"}`)).status).toBe(413);
-    for (const value of [`${'['.repeat(3000)}${']'.repeat(3000)}`, `[${'1,'.repeat(100_000)}1]`]) {
+    expect((await post(`{"a":[${'[],'.repeat(1_000_000)}1]}`)).status).toBe(413);
+    for (const value of [`${'['.repeat(3000)}${']'.repeat(3000)}`, `[${'1,'.repeat(50_000)}1]`]) {
       const refused = await post(`{"a":${value}}`);
       expectDenied(refused);
       expect(refused.error?.message).toMatch(/64|50,?000/);
@@ -67,6 +69,18 @@ describe('limits', () => {
     }
     expect((await Promise.all(hanging)).flatMap(({ messages }) => messages)).toEqual([]);
     expect((await gateway.call('local', key, 'echo')).result).toBeDefined();
+  });
+
+  test('pipelined requests on a connection that is dropped hold nothing', async () => {
+    const key = await addAgent(service, 'hasty', ['staff']);
+    const body = JSON.stringify(rpc('tools/call', { name: 'talk', arguments: { text: 'hasty', count: 100 } }));
+    const headers = `Host: localhost\r\nAuthorization: Bearer ${key}\r\nContent-Type: application/json`;
+    const socket = connect(Number(new URL(gateway.url).port), '127.0.0.1');
+    socket.write(`POST /mcp/local HTTP/1.1\r\n${headers}\r\nContent-Length: ${body.length}\r\n\r\n${body}`.repeat(40));
+    await eventually(() => timesReceived('local', 'hasty') === 40);
+    socket.destroy();
+    const burst = () => Promise.all(Array.from({ length: 5 }, () => gateway.call('local', key, 'talk', { count: 20 })));
+    await eventually(async () => (await burst()).every(({ result }) => result));
   });
 
   test("a caller's sessions push out only its own", async () => {
