@@ -33,7 +33,7 @@ async function openDurably(cluster: string): Promise<PGlite> {
   const durable = ['-c', 'wal_sync_method=fsync', '-c', 'max_wal_size=128MB'];
   const startParams = [...PGlite.defaultStartParams.filter((param) => param !== '-F'), ...durable];
   const database = await PGlite.create(cluster, { startParams });
-  const files = (database.Module.FS as unknown as { filesystems: { NODEFS: NodeFileSystem } }).filesystems.NODEFS;
+  const files = (database.Module as unknown as { NODEFS: NodeFileSystem }).NODEFS;
   files.stream_ops.fsync = ({ nfd, node }) => {
     if (nfd === undefined) flush(files.realPath(node));
     else fsyncSync(nfd);
