@@ -5,5 +5,6 @@ export { printExpression, printPolicy } from './print.js';
 export { loadVocabulary, schemaText } from './schema/load.js';
 export { simulate } from './simulation/simulate.js';
 export { placeInFile } from './text/positions.js';
+export { tokensOf } from './text/tokens.js';
 export type { PolicyCheck } from './worker/checker.js';
 export type { ReferenceRequest } from './worker/evaluate.js';

@@ -1,4 +1,6 @@
 import { Module } from '@nestjs/common';
+import { AuthzenRoutes } from './authzen-routes.js';
+import { MetadataController } from './metadata.controller.js';
 
-@Module({})
+@Module({ controllers: [MetadataController], providers: [AuthzenRoutes] })
 export class AuthzenModule {}

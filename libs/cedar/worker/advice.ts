@@ -1,6 +1,6 @@
 import type { PolicyJson, TypeAndId } from '@cedar-policy/cedar-wasm/nodejs';
 import type { Diagnostic } from '#contracts';
-import { parseObligations } from '#engine';
+import { maskedFields, parseObligations } from '#engine';
 import { quote } from '../print.js';
 import { place } from '../text/positions.js';
 import { codeTokensOf } from '../text/tokens.js';
@@ -17,7 +17,7 @@ export function checkObligations(
   const { obligations, errors, warnings } = parseObligations('', annotations);
   const trimmed = obligations
     .filter(({ type }) => type === 'MASK' || type === 'MINIMIZE')
-    .flatMap(({ params }) => params.fields?.match(/[^\s,]+/g) ?? []);
+    .flatMap(maskedFields);
   const unlisted = new Set(trimmed);
   for (const tool of toolsInScope) {
     if (unlisted.size === 0) break;

@@ -1,0 +1,31 @@
+import { TYPES, formatRef } from '#contracts';
+import type { Action, Vocabulary } from '#engine';
+
+const indexes = new WeakMap<Vocabulary, ActionNames>();
+
+/** AuthZEN names an action by one string: its Cedar id, or its whole Cedar name where namespaces share an id. */
+export class ActionNames {
+  private readonly byName = new Map<string, Action[]>();
+  /** The shortest name of each action that singles it out, in order. */
+  readonly all: string[];
+
+  static of(vocabulary: Vocabulary): ActionNames {
+    if (!indexes.has(vocabulary)) indexes.set(vocabulary, new ActionNames(vocabulary));
+    return indexes.get(vocabulary)!;
+  }
+
+  private constructor(vocabulary: Vocabulary) {
+    const declared = Object.keys(vocabulary.userSchema ?? {}).map((name) => (name ? `${name}::Action` : 'Action'));
+    const types = new Set([TYPES.toolAction, TYPES.userAction, ...declared]);
+    const actions = [...types].flatMap((type) => [...(vocabulary.actionsOf(type)?.values() ?? [])]);
+    for (const action of actions) {
+      this.byName.set(formatRef(action.node), [action]);
+      this.byName.set(action.node.id, [...this.find(action.node.id), action]);
+    }
+    this.all = actions.map(({ node }) => (this.find(node.id).length === 1 ? node.id : formatRef(node))).sort();
+  }
+
+  find(name: string): readonly Action[] {
+    return this.byName.get(name) ?? [];
+  }
+}

@@ -1,0 +1,57 @@
+import {
+  PdpError,
+  type AuthzenDecision,
+  type AuthzenRequest,
+  type DecisionRequest,
+  type JsonObject,
+  type Verdict,
+} from '#contracts';
+import type { Snapshot } from '#engine';
+import { toDecisionRequest } from './mapping.js';
+
+/** Evaluations and searches both answer through this, so they can't disagree. They differ in `decide`: one is logged. */
+export function evaluate(
+  snapshot: Snapshot,
+  request: AuthzenRequest,
+  decide: (request: DecisionRequest) => Verdict,
+): AuthzenDecision {
+  const call = toDecisionRequest(snapshot, request);
+  if (typeof call === 'string') return denial({ status: 400, code: 'NOT_APPLICABLE', message: call });
+  try {
+    return answerOf(decide(call), request.context);
+  } catch (error) {
+    // AuthZEN has no 422.
+    if (error instanceof PdpError && error.status === 422)
+      throw new PdpError('MALFORMED_REQUEST', error.message, error.errors);
+    throw error;
+  }
+}
+
+export function denial({ status, code, message }: { status: number; code: string; message: string }): AuthzenDecision {
+  return { decision: false, context: { error: { status, code, message } } };
+}
+
+/** For a `catch`: the request's own fault comes back, and the service's is thrown on. */
+export function callersFault(error: unknown): PdpError {
+  if (error instanceof PdpError && error.status < 500) return error;
+  throw error;
+}
+
+function answerOf({ allowed, obligations }: Verdict, context: JsonObject | undefined): AuthzenDecision {
+  if (!allowed || obligations.length === 0) return { decision: allowed };
+  const supported = context?.supported_obligations;
+  if (!(Array.isArray(supported) && supported.includes('custom'))) {
+    if (obligations.some(({ mandatory }) => mandatory)) {
+      const message = 'the permit has a mandatory obligation, and context.supported_obligations lacks "custom"';
+      return denial({ status: 403, code: 'OBLIGATION_UNSUPPORTED', message });
+    }
+    // A caller that knows of obligations has to deny when it is sent one that it can't meet, even an optional one.
+    if (supported !== undefined) return { decision: true };
+  }
+  const custom = obligations.map((properties, index) => ({
+    id: String(index + 1),
+    type: 'custom' as const,
+    properties,
+  }));
+  return { decision: true, context: { obligations: custom } };
+}
