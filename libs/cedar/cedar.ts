@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import type { PolicyJson } from '@cedar-policy/cedar-wasm/nodejs';
 import { PdpError, messageOf, type PolicyResult } from '#contracts';
@@ -102,6 +103,8 @@ export class Cedar {
 }
 
 function startWorker(): Worker {
+  // Node 20's V8 aborts the whole process when it deoptimizes a function into which it inlined a call of cedar-wasm.
+  setFlagsFromString('--no-turbo-inline-js-wasm-calls');
   // With a large native stack, only WebAssembly's own overflows, and at the same depth on every platform.
   const options = { execArgv: [], resourceLimits: { stackSizeMb: 32 } };
   // A job that is waiting hears of an error through `once`. One that comes later must not end the process.

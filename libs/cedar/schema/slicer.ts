@@ -62,6 +62,16 @@ export class Slicer {
     return this.cache.get(key)!;
   }
 
+  /** The declared action that is most like an unknown one. Cedar would look for it in the slice alone. */
+  nearest(id: string): string | undefined {
+    let best: { name?: string; likeness: number } = { likeness: 0.4 };
+    for (const [name, { ref }] of this.actions) {
+      const likeness = sharedLength(id, ref.id) / Math.max(id.length, ref.id.length);
+      if (likeness > best.likeness) best = { name, likeness };
+    }
+    return best.name;
+  }
+
   private describe(ref: TypeAndId, definition: ActionType<string>): Action {
     const { context, ...parties } = definition.appliesTo ?? {};
     const { input, ...others }: Attributes =
@@ -95,7 +105,7 @@ export class Slicer {
 
   private cut({ head, named, inputs }: Footprint): Slice {
     const strangers = new Map<string, Action>();
-    let misspelt = false;
+
     const find = (ref: TypeAndId): Action[] => {
       const key = formatRef(ref);
       // MCP allows no colon in a tool's name, so that is a group, and an unknown group is a mistake.
@@ -103,7 +113,7 @@ export class Slicer {
         strangers.set(key, this.describe(ref, this.uncataloguedTool));
       }
       const action = this.actions.get(key) ?? strangers.get(key);
-      misspelt ||= !action;
+
       return action ? [action] : [];
     };
     const inHead = head?.flatMap(find);
@@ -121,14 +131,12 @@ export class Slicer {
     }
     const applicable = new Set(kinds.values());
     const kept = [...applicable, ...(inHead ?? []), ...inConditions, ...this.samples.values()];
-    // Cedar finds its "did you mean" among the declared actions.
-    const suggestions = misspelt ? [...this.actions.values()].filter(isNoTool) : [];
-    const declared = new Set([...kept, ...suggestions].flatMap(({ ancestors }) => [...ancestors]));
+    const declared = new Set(kept.flatMap(({ ancestors }) => [...ancestors]));
     return {
       key: JSON.stringify([applicable.size, [...new Set([...applicable, ...declared])].map(({ ref }) => ref)]),
       width: applicable.size,
       schema: () => this.schemaOf(declared, applicable),
-      toolsInScope: inScope.filter((action) => !isNoTool(action)).map(({ ref }) => ref.id),
+      toolsInScope: inScope.filter(({ ref }) => ref.type === TYPES.toolAction).map(({ ref }) => ref.id),
       strangers: [...strangers.values()].map(({ ref }) => ref),
     };
   }
@@ -146,6 +154,10 @@ export class Slicer {
   }
 }
 
-function isNoTool({ ref, definition }: Action): boolean {
-  return ref.type !== TYPES.toolAction || !definition.appliesTo?.principalTypes.length;
+function sharedLength(a: string, b: string): number {
+  let [head, tail] = [0, 0];
+  const shorter = Math.min(a.length, b.length);
+  while (head < shorter && a[head] === b[head]) head++;
+  while (head + tail < shorter && a.at(-1 - tail) === b.at(-1 - tail)) tail++;
+  return head + tail;
 }

@@ -15,9 +15,7 @@ export function checkObligations(
   resultFields: ReadonlyMap<string, string[]>,
 ): { errors: Diagnostic[]; warnings: Diagnostic[] } {
   const { obligations, errors, warnings } = parseObligations('', annotations);
-  const trimmed = obligations
-    .filter(({ type }) => type === 'MASK' || type === 'MINIMIZE')
-    .flatMap(maskedFields);
+  const trimmed = obligations.filter(({ type }) => type === 'MASK' || type === 'MINIMIZE').flatMap(maskedFields);
   const unlisted = new Set(trimmed);
   for (const tool of toolsInScope) {
     if (unlisted.size === 0) break;

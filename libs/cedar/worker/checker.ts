@@ -102,7 +102,7 @@ export class Checker {
     const obligations = checkObligations(text, syntax, slice.toolsInScope, this.input.resultFields);
     return {
       syntax,
-      errors: [...obligations.errors, ...errors.map((error) => explain(candidate, error))],
+      errors: [...obligations.errors, ...errors.map((error) => explain(candidate, error, this.slicer))],
       warnings: [
         ...obligations.warnings,
         ...strangerWarnings(text, slice.strangers),
@@ -125,9 +125,17 @@ function distinct(errors: DetailedError[]): DetailedError[] {
   return flatten([...first.values()]);
 }
 
-function explain({ text, syntax }: Candidate, error: DetailedError): Diagnostic {
+function explain({ text, syntax }: Candidate, error: DetailedError, slicer: Slicer): Diagnostic {
   const span = spanOf(text, error);
   const diagnostic = diagnosticOf(text, error, span);
+  const unknownAction = /^unrecognized action `[^"]*"(.*)"`$/s.exec(diagnostic.message)?.[1];
+  if (unknownAction !== undefined) {
+    const nearest = slicer.nearest(unknownAction);
+    return {
+      ...diagnostic,
+      help: nearest ? `did you mean \`${nearest}\`?` : 'declare it in the schema or a catalog first',
+    };
+  }
   const hangsOnAction = span && /\b(?:principal|resource|context)\b/.test(text.slice(span.start, span.end));
   if (syntax.action.op !== 'All' || !hangsOnAction || diagnostic.message.startsWith('unable to guarantee')) {
     return diagnostic;
