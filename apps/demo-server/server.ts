@@ -41,9 +41,11 @@ export class DemoServer {
 
   async listen(): Promise<this> {
     const { host, port, publicUrl } = this.options;
-    await once(this.http.listen(port, host), 'listening').catch((error: unknown) => {
+    try {
+      await once(this.http.listen(port, host), 'listening');
+    } catch (error) {
       throw new PdpError('INVALID_SETTING', `the demo server cannot listen on port ${port}: ${messageOf(error)}`);
-    });
+    }
     const name = ['0.0.0.0', '::'].includes(host) ? '127.0.0.1' : host.includes(':') ? `[${host}]` : host;
     this.url = publicUrl?.replace(/\/+$/, '') ?? `http://${name}:${(this.http.address() as AddressInfo).port}`;
     return this;

@@ -75,7 +75,8 @@ export class GatedCall implements RunningCall {
   private readonly obligations: Obligation[] = [];
   private applied: string[] = [];
   private answer: DecisionAnswer | undefined;
-  private unanswered: 'UNAVAILABLE' | undefined;
+  /** What stands for the decision when there is none. */
+  private unanswered: 'UNAVAILABLE' | 'DENY' | undefined;
   private guardRefusal: Refusal | undefined;
   /** Taken before the tool runs, since it may change its arguments. */
   private readonly digest: string;
@@ -171,7 +172,7 @@ export class GatedCall implements RunningCall {
     const observe = this.gate.metrics.latency.startTimer();
     const answer = await this.ask({ ...describeCaller(this.caller), action, arguments: args, gateMode });
     observe();
-    if ('kind' in answer) this.unanswered = 'UNAVAILABLE';
+    if ('kind' in answer) this.unanswered = answer.kind === 'DENIED' ? 'DENY' : 'UNAVAILABLE';
     else this.answer = answer;
     return answer;
   }

@@ -16,6 +16,7 @@ export class EventOutbox {
   private timer: NodeJS.Timeout | undefined;
   private draining: Promise<boolean> | undefined;
   private closing: Promise<void> | undefined;
+  private sending = new AbortController();
   private hasWarned = false;
 
   constructor(
@@ -41,7 +42,11 @@ export class EventOutbox {
 
   private async finish(): Promise<void> {
     clearTimeout(this.timer);
-    if ((await this.draining) !== false) await this.drain();
+    // A request that is under way may be stuck on a service that has since recovered.
+    this.sending.abort();
+    await this.draining;
+    this.sending = new AbortController();
+    await this.drain();
     this.lose(await this.backlog.close(), 'the gate closed while the service was unavailable');
   }
 
@@ -80,7 +85,8 @@ export class EventOutbox {
 
   private async send(events: ToolCallEvent[]): Promise<void> {
     try {
-      const { accepted, rejected } = await this.client.sendEvents(events, { timeoutMs: SEND_TIMEOUT_MS });
+      const options = { timeoutMs: SEND_TIMEOUT_MS, signal: this.sending.signal };
+      const { accepted, rejected } = await this.client.sendEvents(events, options);
       if (typeof accepted !== 'number' || !Array.isArray(rejected)) throw new Error('not the service');
       this.hasWarned = false;
       this.lose(rejected.length, `the service rejected them: ${rejected[0]?.message}`);

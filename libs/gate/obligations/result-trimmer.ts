@@ -56,7 +56,11 @@ export class ResultTrimmer {
 
   error(error: RpcError): RpcError {
     if (this.strict) return { code: error.code, message: WITHHELD_TEXT };
-    return error.data === undefined ? error : { ...error, data: this.value(error.data) };
+    try {
+      return error.data === undefined ? error : { ...error, data: this.value(error.data) };
+    } catch {
+      return { code: error.code, message: error.message };
+    }
   }
 
   /** A notification as it may leave, or undefined if it may not. */
@@ -117,12 +121,12 @@ export class ResultTrimmer {
   private block(block: Fields): Fields | undefined {
     if (block.type === 'text' && typeof block.text === 'string') {
       const text = this.json.document(block.text);
-      if (text !== undefined) return this.withMeta({ ...pick(block, ['type', 'annotations']), text }, block);
+      if (text !== undefined) return this.withMeta({ type: 'text', text }, block);
     } else if (block.type === 'resource' && isFields(block.resource)) {
       const resource = this.resource(block.resource);
-      return resource && this.withMeta({ ...pick(block, ['type', 'annotations']), resource }, block);
+      return resource && this.withMeta({ type: 'resource', resource }, block);
     }
-    return this.strict ? undefined : block;
+    return this.strict ? undefined : this.withMeta(block, block);
   }
 
   private resource(resource: Fields): Fields | undefined {
@@ -131,14 +135,17 @@ export class ResultTrimmer {
     let addressTells = address.length > LONGEST_CHECKED_URI;
     const onHide = (value: string): void => void (addressTells ||= value !== '' && address.includes(value));
     const text = typeof resource.text === 'string' ? this.json.document(resource.text, onHide) : undefined;
-    if (text === undefined) return this.strict ? undefined : resource;
+    if (text === undefined) return this.strict ? undefined : this.withMeta(resource, resource);
     const uri = addressTells ? WITHHELD_URI : resource.uri;
     return this.withMeta({ uri, ...pick(resource, ['mimeType']), text }, resource);
   }
 
-  private withMeta(trimmed: Fields, { _meta }: Fields): Fields {
-    if (!isFields(_meta)) return trimmed;
-    return { ...trimmed, _meta: { ...(this.value(_meta) as Fields), ...pick(_meta, PROTOCOL_META) } };
+  private withMeta(trimmed: Fields, { _meta, annotations }: Fields): Fields {
+    return {
+      ...trimmed,
+      ...(isFields(annotations) && { annotations: this.value(annotations) }),
+      ...(isFields(_meta) && { _meta: { ...(this.value(_meta) as Fields), ...pick(_meta, PROTOCOL_META) } }),
+    };
   }
 
   private value(value: unknown): unknown {

@@ -157,7 +157,8 @@ export class GatedConnection {
     const trimmers = this.trimmersFor(message, related);
     const outward = clientId === undefined ? options : { ...options, relatedRequestId: clientId };
     if (id !== undefined) {
-      if (!isLate && !trimmers.some(({ strict }) => strict)) return this.toClient(message, outward);
+      const isBare = params === undefined && ['ping', 'roots/list'].includes(method);
+      if (!isLate && (isBare || !trimmers.some(({ strict }) => strict))) return this.toClient(message, outward);
       throw new PdpError('ACCESS_DENIED', `${method} cannot be sent: its call has ended, or its result is trimmed`);
     }
     let notice = isLate ? undefined : { method, params };
