@@ -1,0 +1,237 @@
+import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { toNodeHandler } from '@modelcontextprotocol/node';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { InMemoryTaskStore } from '@modelcontextprotocol/sdk/experimental/tasks/index.js';
+import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
+import { Server as ServerV1 } from '@modelcontextprotocol/sdk/server/index.js';
+import { McpServer as McpServerV1 } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { CallToolRequestSchema, ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { McpServer, Server, createMcpHandler, inputRequired } from '@modelcontextprotocol/server';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { z } from 'zod';
+import { WITHHELD_TEXT } from '#gate';
+import { listenOnLoopback } from '#support/fault-relay';
+import { callTool, connectClient } from '#support/mcp-client';
+import { eventually } from '#support/processes';
+import { agent, human, json, type World } from './world.js';
+
+const INFO = { name: 'test', version: '1.0.0' };
+const PIN = '73915528';
+const FORBIDDEN = { isError: true, text: 'NOT_PERMITTED: forbidden by policy forbidden' };
+const idOf = (context) => context.requestId ?? context.mcpReq.id;
+
+/** Connects a 1.x client, and keeps everything that the server sends it. */
+async function connect(server) {
+  const [near, far] = InMemoryTransport.createLinkedPair();
+  const received = [];
+  near.onmessage = (message) => received.push(message);
+  const client = new Client(INFO, { capabilities: { elicitation: {} } });
+  client.setRequestHandler(ElicitRequestSchema, () => ({ action: 'decline' }));
+  await server.connect(far);
+  await client.connect(near);
+  onTestFinished(() => client.close());
+  return { client, received, send: (message) => near.send({ jsonrpc: '2.0', ...message }) };
+}
+
+async function serve(handler) {
+  const http = createServer(handler);
+  onTestFinished(() => http.close().closeAllConnections());
+  return listenOnLoopback(http);
+}
+
+export function describeAdapters(world: World) {
+  describe.each([
+    ['1.x', McpServerV1, ServerV1, CallToolRequestSchema],
+    ['2.x', McpServer, Server, 'tools/call'],
+  ])('%s', (sdk, HighLevel, LowLevel, toolsCall) => {
+    const gated = (gate = world.gate(), options?) => {
+      const server = new HighLevel(INFO, { capabilities: { logging: {}, tools: {} } });
+      server.registerTool('open', {}, () => json({ pin: PIN }));
+      return gate.protect(server, { caller: world.janeKey, ...options });
+    };
+
+    test('a tool registered later is decided, and does not run when refused', async () => {
+      const server = gated();
+      const { client } = await connect(server);
+      let runs = 0;
+      server.registerTool('forbidden', {}, () => json(++runs));
+      expect(await callTool(client, 'forbidden')).toMatchObject(FORBIDDEN);
+      expect(runs).toBe(0);
+      expect((await callTool(client, 'open')).text).toContain(PIN);
+    });
+
+    test('a low-level server is gated, and its errors lose their text under a mask', async () => {
+      const server = world
+        .gate()
+        .protect(new LowLevel(INFO, { capabilities: { tools: {} } }), { caller: world.janeKey });
+      server.setRequestHandler(toolsCall, () => Promise.reject(Object.assign(new Error(PIN), { data: PIN })));
+      const { client, received } = await connect(server);
+      expect(await callTool(client, 'forbidden')).toMatchObject(FORBIDDEN);
+      await expect(callTool(client, 'failing')).rejects.toThrow(WITHHELD_TEXT);
+      expect(JSON.stringify(received)).not.toContain(PIN);
+      await expect(callTool(client, 'open')).rejects.toThrow(PIN);
+    });
+
+    test('a client that checks the output schema accepts the trimmed result', async () => {
+      const server = gated();
+      const record = Object.freeze({ pin: Number(PIN) });
+      server.registerTool('masked', { outputSchema: z.object({ pin: z.int() }) }, () => ({
+        ...json(record),
+        structuredContent: record,
+        _meta: { record },
+      }));
+      const { client, received } = await connect(server);
+      await client.listTools();
+      expect((await callTool(client, 'masked')).structuredContent).toEqual({ pin: '***' });
+      expect(JSON.stringify(received)).not.toContain(PIN);
+    });
+
+    test('progress, logs and questions to the user carry no hidden value, during the call or after it', async () => {
+      const server = gated();
+      const log = () => server.server.sendLoggingMessage({ level: 'info', data: PIN });
+      server.registerTool('chatty', {}, async (context) => {
+        const { progressToken } = context._meta ?? context.mcpReq._meta;
+        const notify = context.sendNotification ?? context.mcpReq.notify;
+        await notify({ method: 'notifications/progress', params: { progressToken, progress: 1, message: PIN } });
+        await log();
+        setTimeout(() => void log(), 20);
+        await server.server.elicitInput({ message: PIN, requestedSchema: { type: 'object', properties: {} } });
+        return json({});
+      });
+      const { client, received } = await connect(server);
+      const result = await client.callTool({ name: 'chatty' }, undefined, { onprogress() {} });
+      expect(result).toMatchObject({ isError: true, content: [{ text: WITHHELD_TEXT }] });
+      await eventually(() => received.filter(({ params }) => params?.data === WITHHELD_TEXT).length === 2);
+      expect(received.find(({ params }) => params?.progress).params.message).toBe(WITHHELD_TEXT);
+      expect(JSON.stringify(received)).not.toContain(PIN);
+    });
+
+    test('a call that is not trimmed may ask the user', async () => {
+      const server = gated();
+      server.registerTool('curious', {}, async (context) => {
+        const question = { message: 'Sure?', requestedSchema: { type: 'object', properties: {} } };
+        return json(await server.server.elicitInput(question, { relatedRequestId: idOf(context) }));
+      });
+      expect((await callTool((await connect(server)).client, 'curious')).text).toBe('{"action":"decline"}');
+    });
+
+    test('reusing a request id, or cancelling in a way that the server ignores, gets nothing untrimmed', async () => {
+      const server = gated();
+      let [started, finished] = [0, 0];
+      server.registerTool('slow', {}, async () => (started++, await sleep(50), finished++, json({ pin: PIN })));
+      const { received, send } = await connect(server);
+      for (const id of ['reused', 'cancelled']) await send({ id, method: 'tools/call', params: { name: 'slow' } });
+      await eventually(() => started === 2);
+      await send({ method: 'notifications/cancelled', params: { requestId: 'cancelled', reason: 7 } });
+      for (const id of ['reused', 'cancelled']) await send({ id, method: 'ping' });
+      await eventually(() => finished === 2 && JSON.stringify(received).includes('***'));
+      expect(JSON.stringify(received)).not.toContain(PIN);
+    });
+
+    test('cancelling reaches the tool, and is recorded', async () => {
+      const server = gated();
+      const [tool, controller] = [`patient-${sdk}`, new AbortController()];
+      let signal;
+      server.registerTool(tool, {}, (context) => {
+        signal = context.signal ?? context.mcpReq.signal;
+        controller.abort();
+        return new Promise(() => {});
+      });
+      const { client } = await connect(server);
+      await expect(client.callTool({ name: tool }, undefined, { signal: controller.signal })).rejects.toThrow();
+      expect(await world.events(tool)).toMatchObject([{ outcome: 'CANCELLED', ran: true }]);
+      expect(signal.aborted).toBe(true);
+    });
+
+    test('the guard refuses the call even if the tool catches its error', async () => {
+      const gate = world.gate({ mode: 'off' });
+      const server = gated(gate);
+      server.registerTool('view', { inputSchema: z.object({ id: z.string() }) }, async ({ id }, context) => {
+        await gate.guard(context, id).catch(() => {});
+        return json(gate.callerOf(context).principal.id);
+      });
+      const { client } = await connect(server);
+      expect((await callTool(client, 'view', { id: 'jane' })).text).toBe('"jane"');
+      expect((await callTool(client, 'view', { id: 'sam' })).text).toMatch(/^NOT_PERMITTED: the caller may not view/);
+    });
+
+    test('with filterTools, a forbidden tool is not listed', async () => {
+      const server = gated(world.gate(), { filterTools: true });
+      server.registerTool('forbidden', {}, () => json({}));
+      await world.service.client.putCatalog('default', {
+        tools: ['open', 'forbidden'].map((name) => ({ name, group: 'g' })),
+      });
+      const { tools } = await (await connect(server)).client.listTools();
+      expect(tools.map(({ name }) => name)).toEqual(['open']);
+    });
+
+    test('a call with no caller is refused, and a principal may stand for a key', async () => {
+      const nobody = await connect(gated(world.gate(), { caller: undefined }));
+      expect((await callTool(nobody.client, 'open')).text).toMatch(/^NOT_PERMITTED: a caller key .* is required/);
+      const bot = await connect(gated(world.gate(), { caller: () => ({ principal: agent('bot') }) }));
+      expect((await callTool(bot.client, 'open')).text).toMatch(/^NOT_PERMITTED: NO_POLICY/);
+    });
+
+    test('a connected server cannot be protected', async () => {
+      const server = new HighLevel(INFO);
+      await connect(server);
+      expect(() => world.gate().protect(server)).toThrow('already connected');
+    });
+  });
+
+  test('tasks are not offered, and a call that asks for one is answered at once, trimmed', async () => {
+    const capabilities = { tasks: { list: {}, requests: { tools: { call: {} } } } };
+    const server = new McpServerV1(INFO, { capabilities, taskStore: new InMemoryTaskStore() });
+    server.experimental.tasks.registerToolTask(
+      'masked',
+      { execution: { taskSupport: 'optional' } },
+      {
+        async createTask({ taskStore }) {
+          const task = await taskStore.createTask({ pollInterval: 1 });
+          await taskStore.storeTaskResult(task.taskId, 'completed', json({ pin: PIN }));
+          return { task };
+        },
+      },
+    );
+    const { client, received, send } = await connect(
+      world.gate().protect(server, { caller: { principal: human('jane') } }),
+    );
+    expect(client.getServerCapabilities().tasks).toBeUndefined();
+    await send({ id: 'call', method: 'tools/call', params: { name: 'masked', task: { ttl: 1000 } } });
+    expect((await eventually(() => received.find(({ id }) => id === 'call'))).result).toMatchObject(
+      json({ pin: '***' }),
+    );
+    await send({ id: 'list', method: 'tasks/list' });
+    expect((await eventually(() => received.find(({ id }) => id === 'list'))).error.code).toBe(-32601);
+  });
+
+  test('a stateless 1.x server reads the bearer token, and never falls back on the local key', async () => {
+    const gate = world.gate({}, { GATE_CALLER_KEY: world.janeKey });
+    const url = await serve(async (request, response) => {
+      const server = gate.protect(new McpServerV1(INFO));
+      server.registerTool('masked', {}, () => json({ pin: PIN }));
+      const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+      await server.connect(transport);
+      await transport.handleRequest(request, response);
+    });
+    expect((await callTool(await connectClient(url, world.janeKey), 'masked')).text).toBe('{"pin":"***"}');
+    expect((await callTool(await connectClient(url, undefined), 'masked')).text).toMatch(/^NOT_PERMITTED/);
+  });
+
+  test('a 2026-07-28 client gets refusals and trimmed results, and no request for input under a mask', async () => {
+    const gate = world.gate();
+    const handler = createMcpHandler(() => {
+      const server = gate.protect(new McpServer(INFO));
+      server.registerTool('masked', {}, () => json({ pin: PIN }));
+      server.registerTool('asking', {}, () => inputRequired({ requestState: PIN }));
+      return server;
+    });
+    const client = await connectClient(await serve(toNodeHandler(handler)), world.janeKey, { modern: true });
+    expect(await callTool(client, 'forbidden')).toMatchObject(FORBIDDEN);
+    expect((await callTool(client, 'masked')).text).toBe('{"pin":"***"}');
+    expect((await callTool(client, 'asking')).text).toMatch(/^NOT_PERMITTED: OBLIGATION_UNSUPPORTED/);
+    expect(await world.events('asking')).toMatchObject([{ outcome: 'WITHHELD', ran: true }]);
+  });
+}

@@ -1,0 +1,145 @@
+import { beforeEach, describe, expect, test } from 'vitest';
+import { FaultRelay } from '#support/fault-relay';
+import { eventually, temporaryFolder } from '#support/processes';
+import { agent, callThrough, human, type World } from './world.js';
+
+const ok = (body) => ({ status: 200, body: JSON.stringify(body) });
+const problem = (status, code) => ({ status, body: JSON.stringify({ status, code, detail: 'no' }) });
+const FAULTS = {
+  dead: 'dead',
+  frozen: 'frozen',
+  'answering HTML': { status: 200, body: '<html>Welcome</html>' },
+  'answering other JSON': ok({ allowed: true }),
+  'contradicting itself': ok({
+    decisionId: 'x',
+    decision: 'DENY',
+    allowed: true,
+    reason: 'x',
+    policyIds: [],
+    obligations: [],
+  }),
+  'answering 503': problem(503, 'LOG_UNAVAILABLE'),
+  "refusing the gate's key": problem(401, 'UNAUTHENTICATED'),
+};
+const UNAVAILABLE = { refusal: { kind: 'UNAVAILABLE', message: 'The access decision could not be obtained' } };
+const metric = async (gate, name) => (await gate.registry.getSingleMetric(name).get()).values[0].value;
+
+export function describeOutages(world: World) {
+  let relay;
+  beforeEach(async () => {
+    relay = await new FaultRelay(world.service.url).listen();
+    return () => relay.close();
+  });
+  const questions = () => relay.paths.filter((path) => !path.endsWith('/events')).length;
+
+  /** A gate that has seen Jane's key. */
+  async function gateWith(options?) {
+    const gate = world.gate({ url: relay.url, ...options });
+    await eventually(() => gate.authenticate(world.janeKey));
+    return gate;
+  }
+
+  describe.each(Object.keys(FAULTS))('with the service %s', (name) => {
+    test('enforce refuses after one wait, shadow allows, and both are logged afterwards', async () => {
+      const timeoutMs = name === 'frozen' ? 300 : undefined;
+      const [enforce, shadow] = [
+        await gateWith({ ...(timeoutMs && { timeoutMs }) }),
+        await gateWith({ ...(timeoutMs && { timeoutMs }), mode: 'shadow' }),
+      ];
+      relay.fault = FAULTS[name];
+      const before = questions();
+      expect(await callThrough(enforce, world.janeKey, name)).toMatchObject(UNAVAILABLE);
+      expect(questions() - before).toBe(1);
+      expect(await callThrough(shadow, world.janeKey, name)).toHaveProperty('result');
+
+      // Again, with callers identified and only the decisions failing.
+      relay.only = '/decisions';
+      expect(await callThrough(enforce, world.janeKey, name)).toMatchObject(UNAVAILABLE);
+      relay.fault = undefined;
+      await Promise.all([enforce.close(), shadow.close()]);
+      const events = await world.events(name, 3);
+      expect(
+        events
+          .map(({ ran, attributes }) => `${attributes.MCP_POLICY_MODE} ${attributes.MCP_POLICY_DECISION} ${ran}`)
+          .sort(),
+      ).toEqual(['ENFORCE UNAVAILABLE false', 'ENFORCE UNAVAILABLE false', 'SHADOW UNAVAILABLE true']);
+    });
+  });
+
+  test.each(['', '/decisions'])('the breaker opens after five failures of "%s", and closes again', async (only) => {
+    const gate = await gateWith({ breakerOpenSeconds: 1 });
+    const tool = `breaker${only}`;
+    Object.assign(relay, { fault: 'dead', only });
+    const failing = () => relay.paths.filter((path) => path.endsWith(only || '/identities')).length;
+    const before = failing();
+    await Promise.all([1, 2, 3, 4].map(() => callThrough(gate, world.janeKey, tool)));
+    expect(await metric(gate, 'mcp_pdp_gate_breaker_open')).toBe(0);
+    await callThrough(gate, world.janeKey, tool);
+    expect(await metric(gate, 'mcp_pdp_gate_breaker_open')).toBe(1);
+    expect(await callThrough(gate, world.janeKey, tool)).toMatchObject(UNAVAILABLE);
+    expect(failing() - before).toBe(5);
+
+    relay.fault = undefined;
+    await eventually(async () => 'result' in (await callThrough(gate, world.janeKey, 'open')));
+    expect(await metric(gate, 'mcp_pdp_gate_breaker_open')).toBe(0);
+    expect(await world.events(tool, 6)).toHaveLength(6);
+  });
+
+  test('calls past the limits, or that the service rejects, are refused and leave the breaker closed', async () => {
+    const gate = await gateWith({ breakerFailures: 1 });
+    const tools = [{ name: 'aimed', group: 'aims:all', target: 'HUMAN', targetArgument: 'id' }];
+    await world.service.client.putCatalog('aims', { tools });
+    const deep = JSON.parse('['.repeat(100_000) + ']'.repeat(100_000));
+    for (const args of [{ deep }, { big: 'é'.repeat(3 * 2 ** 20) }, { amount: Infinity }, { id: [] }]) {
+      expect((await callThrough(gate, world.janeKey, 'aims/aimed', args)).refusal.kind).toBe('DENIED');
+    }
+    expect((await callThrough(gate, world.janeKey, 'x'.repeat(5000))).refusal.code).toBe('TOO_LARGE');
+    expect(await callThrough(gate, world.janeKey, 'open')).toHaveProperty('result');
+    expect(await callThrough(await gateWith({ mode: 'shadow' }), world.janeKey, 'open', { deep })).toHaveProperty(
+      'result',
+    );
+    expect(await world.events('aims/aimed', 4)).toHaveLength(4);
+    await gate.close();
+    expect(await metric(gate, 'mcp_pdp_gate_events_lost_total')).toBe(0);
+  });
+
+  test.each(['off', 'shadow'])(
+    'in %s mode an outage lifts no suspension or revocation, and admits no stranger',
+    async (mode) => {
+      const gate = await gateWith({ mode });
+      const [first, second, revoked] = await Promise.all(
+        [agent('other-bot'), agent('other-bot'), human('jane')].map((principal) => world.callerKey(principal)),
+      );
+      for (const { key } of [first, second, revoked]) await gate.authenticate(key);
+      await world.suspend('other-bot');
+      await world.service.client.revokeKey(revoked.id);
+      await gate.authenticate(first.key);
+      await expect(gate.authenticate(revoked.key)).rejects.toMatchObject({ status: 401 });
+
+      relay.fault = 'dead';
+      for (const { key } of [first, second])
+        expect((await callThrough(gate, key, 'open')).refusal.code).toBe('AGENT_REFUSED');
+      for (const key of [revoked.key, 'pdp_unseen'])
+        await expect(gate.authenticate(key)).rejects.toMatchObject({ status: 503 });
+    },
+  );
+
+  test('without the secret, a call under HASH does not run', async () => {
+    const gate = await gateWith();
+    Object.assign(relay, { fault: 'dead', only: '/mask-secret' });
+    expect(await callThrough(gate, world.janeKey, 'hashed')).toMatchObject(UNAVAILABLE);
+  });
+
+  test('events in a spool folder outlive the gate; in memory their loss is counted', async () => {
+    const spoolDir = temporaryFolder();
+    const gates = [await gateWith({ spoolDir }), await gateWith()];
+    relay.fault = 'dead';
+    for (const gate of gates) {
+      await callThrough(gate, world.janeKey, 'spooled');
+      await gate.close();
+    }
+    expect(await Promise.all(gates.map((gate) => metric(gate, 'mcp_pdp_gate_events_lost_total')))).toEqual([0, 1]);
+    world.gate({ spoolDir });
+    expect(await world.events('spooled')).toMatchObject([{ outcome: 'UNAVAILABLE' }]);
+  });
+}
