@@ -20,9 +20,11 @@ export function wrkLoad(url: string, bodies: unknown[], key?: string): Load {
   writeFileSync(file, bodies.map((body) => JSON.stringify(body)).join('\n'));
   return async ({ seconds, connections = 32 }) => {
     const options = ['-t1', `-c${connections}`, `-d${seconds}s`, '--timeout', '10s', '-s', join(ROOT, 'bench/wrk.lua')];
-    const { stdout } = await promisify(execFile)('wrk', [...options, url, '--', file, ...(key ? [key] : [])]).catch((error: unknown) => {
-      throw new Error(`this benchmark needs wrk on the PATH: ${messageOf(error)}`);
-    });
+    const { stdout } = await promisify(execFile)('wrk', [...options, url, '--', file, ...(key ? [key] : [])]).catch(
+      (error: unknown) => {
+        throw new Error(`this benchmark needs wrk on the PATH: ${messageOf(error)}`);
+      },
+    );
     const { failed, ...result } = JSON.parse(stdout.trim().split('\n').pop()!) as LoadResult & { failed: number };
     if (failed > 0) throw new Error(`${failed} of ${result.requests} requests to ${url} failed`);
     return result;
