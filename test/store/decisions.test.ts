@@ -5,13 +5,18 @@ import { eventually } from '#support/processes';
 import { person, problemOf, useService } from './fixtures.js';
 
 const starter = JSON.parse(readFileSync(new URL('../fixtures/starter-cases.json', import.meta.url), 'utf8'));
+const DAY_MS = 86_400_000;
 const STARTER_IDS = [1, 2, 3, 4, 5, 6, 7].map((n) => `MCP-0${n}`);
 const whoami = { principal: person('sam'), action: 'whoami' };
 
 const pdp = useService();
 
 describe('the starter cases', () => {
-  beforeAll(() => pdp.client.putEntities(starter.entities));
+  let writtenAt = 0;
+  beforeAll(async () => {
+    await pdp.client.putEntities(starter.entities);
+    writtenAt = Date.parse((await pdp.client.listChanges({ kind: 'entity' })).items[0].at);
+  });
 
   it.each<{ name: string; full: 'all' | string[]; at: string; request: never; expected: object }>(starter.cases)(
     '$name',
@@ -20,9 +25,12 @@ describe('the starter cases', () => {
       await pdp.client.applyPolicies({
         policies: STARTER_IDS.map((id) => ({ id, enforcementMode: enforcementMode(id) })),
       });
-      // The clock is the service's, so the case's time of day is simulated on the day that its entities were written.
-      const sameTimeToday = new Date().toISOString().slice(0, 10) + new Date(at).toISOString().slice(10);
-      const simulated = await pdp.client.simulate({ ...(request as object), at: sameTimeToday } as never);
+      // The clock is the service's, so the case's time of day is simulated within a day of the entities' write.
+      const sameTime = writtenAt + ((((Date.parse(at) - writtenAt) % DAY_MS) + DAY_MS) % DAY_MS);
+      const simulated = await pdp.client.simulate({
+        ...(request as object),
+        at: new Date(sameTime).toISOString(),
+      } as never);
       expect(simulated).toMatchObject(expected);
       if (simulated.trace.policies.every(({ id }) => id !== 'MCP-07'))
         expect(await pdp.client.decide(request)).toMatchObject(expected);
