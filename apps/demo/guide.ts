@@ -35,7 +35,7 @@ MCP server  ${mcpUrl}
 
    npx mcp-pdp policy promote MCP-03
 
-To connect an MCP client as Jane, add this to its settings. Promote MCP-06 to see e-mail addresses masked.
+To connect an MCP client as Jane, add this to its settings. Promote MCP-01 and MCP-06 to see e-mail addresses masked.
 
 ${JSON.stringify({ mcpServers: { harbourlight: server } }, null, 2)}
 
