@@ -1,0 +1,49 @@
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { startDemo, type TestDemo } from '#support/demo';
+import { CLI, ROOT, eventually, temporaryFolder } from '#support/processes';
+
+let demo: TestDemo;
+beforeAll(async () => {
+  demo = await startDemo({ calls: 200 });
+});
+afterAll(() => demo?.dispose());
+
+test('the commands of docs/rollout.md take a rule through every stage on the demo', { timeout: 180_000 }, async () => {
+  const guide = readFileSync(join(ROOT, 'docs/rollout.md'), 'utf8');
+  const blocks = [...guide.matchAll(/^```sh\n(.*?)^```$/gms)].map(([, commands]) => commands!);
+  const env = { PATH: process.env.PATH, NODE: process.execPath, CLI, PDP_URL: demo.url, PDP_KEY: demo.adminKey };
+  const cwd = temporaryFolder();
+  const janeIsRefused = async () => (await demo.call('jane.doe', 'list_access', { userId: 'sam.rivera' })).isError;
+  const stages: string[] = [];
+  const refusedAt: string[] = [];
+  let output = '';
+
+  for (const block of blocks) {
+    const script = `mcp-pdp() { "$NODE" "$CLI" "$@"; }\n${block}`;
+    output += (await promisify(execFile)('bash', ['-ec', script], { cwd, env })).stdout;
+    const [policy] = (await demo.client.listPolicies({ q: 'access-lists' })).items;
+    const stage = policy && `${policy.status} ${policy.percentage ?? policy.enforcementMode} v${policy.version}`;
+    if (!stage || stage === stages.at(-1)) continue;
+    stages.push(stage);
+    if (await janeIsRefused()) refusedAt.push(stage);
+    await eventually(async () => (await demo.client.getSummary({ policyId: 'access-lists' })).total > 0);
+  }
+
+  expect(stages).toEqual([
+    'ACTIVE SHADOW v1',
+    'ACTIVE 10 v1',
+    'ACTIVE FULL v1',
+    'ACTIVE FULL v2',
+    'ACTIVE FULL v1',
+    'ACTIVE SHADOW v1',
+    'DEPRECATED SHADOW v1',
+  ]);
+  expect(refusedAt).toEqual(['ACTIVE FULL v1', 'ACTIVE FULL v2', 'ACTIVE FULL v1']);
+  expect(output).toMatch(/Replay of \d+ logged calls:\n +Newly refused +[1-9]/);
+  expect(output).toMatch(/Impact of access-lists .*\n +Would refuse +1\n[^]*SHADOW → PARTIAL 10%/);
+  expect(readFileSync(join(cwd, 'policies/access-lists.cedar'), 'utf8')).toContain('"manager"');
+});

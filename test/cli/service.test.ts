@@ -1,0 +1,28 @@
+import { afterAll, beforeAll, describe } from 'vitest';
+import { ADMIN_KEY, startService, type TestService } from '#support/service';
+import { administration } from './with-service/administration.js';
+import { entities } from './with-service/entities.js';
+import { log } from './with-service/log.js';
+import { policyFiles } from './with-service/policy-files.js';
+import { workspace } from './helpers.js';
+
+// The groups share one service, because starting it takes longer than any of them.
+let service: TestService;
+beforeAll(async () => {
+  service = await startService();
+});
+afterAll(() => service?.dispose());
+
+const context = {
+  get client() {
+    return service.client;
+  },
+  open: (files?: Parameters<typeof workspace>[0], key = ADMIN_KEY) =>
+    workspace(files, { PDP_URL: service.url, PDP_KEY: key }),
+};
+export type Context = typeof context;
+
+describe('policies as files', () => policyFiles(context));
+describe('the log', () => log(context));
+describe('administration', () => administration(context));
+describe('entities', () => entities(context));
