@@ -3,7 +3,8 @@ import { CALL_LINE } from './entry.js';
 import type { LogTables } from './log-tables.js';
 import type { Selection, Span } from './selection.js';
 
-const PAGE_CALLS = 1000;
+/** Small enough for the text of a page to die young, where larger ones would bring on full garbage collections. */
+const PAGE_CALLS = 400;
 const MAX_KNOWN_OUTCOMES = 20_000;
 
 export interface CallPage {

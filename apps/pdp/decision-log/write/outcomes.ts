@@ -6,6 +6,8 @@ import { RECORD, escapeText, storedFinding, type SharedMcp, type StoredOutcome }
 import { KeyTree } from './key-tree.js';
 
 const CACHE_BYTES = 24 * 1024 * 1024;
+/** Results are packed three bits each into small integers, which keeps a lookup short. */
+const MAX_PACKED = 8 ** 9;
 const MCP_FIELDS = Object.keys(MCP_DEFAULTS) as (keyof McpContext)[];
 const MCP_BITS = new Map<string, number>(MCP_FIELDS.map((field, index) => [field, 1 << index]));
 
@@ -45,8 +47,14 @@ export class OutcomeCache {
       .at(flagsOf(request, outcome));
     // The verdict follows from the findings, and a policy that changes gets a new rule object.
     for (const findings of outcome.findings) {
-      node = node.at(findings.length);
-      for (const { rule, governs, result } of findings) node = node.at(rule).at(governs).at(result);
+      let results = 1;
+      for (const { rule, governs, result } of findings) {
+        if (results >= MAX_PACKED) [node, results] = [node.at(results), 1];
+        node = node.at(rule);
+        results = results * 8 + (governs ? 4 : 0) + (result === 'HELD' ? 0 : result === 'NOT_HELD' ? 1 : 2);
+      }
+      // Negative, so that it also marks the end of the list.
+      node = node.at(-results);
     }
     if (!node.value) {
       node.value = encodeOutcome(day, describeDecision(request, outcome));

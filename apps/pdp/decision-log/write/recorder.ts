@@ -70,6 +70,9 @@ function columnsOf({ principal, agentId, resource, targets, mcp }: CallFacts): s
   );
 }
 
+/** Quicker than JSON.stringify for the few short names that are usual. */
 function jsonList(items: string[]): string {
-  return items.length === 0 ? '[]' : JSON.stringify(items);
+  let inside = '';
+  for (const item of items) inside += `${inside && ','}"${escapeText(item)}"`;
+  return `[${inside}]`;
 }
