@@ -39,15 +39,15 @@ export class CatalogsController {
 
   @Get()
   @Route('lookup', 'List catalogs')
-  async list(@Query() query: PageQueryDto): Promise<Page<CatalogSummary>> {
-    const page = await this.catalogs.list(query);
+  list(@Query() query: PageQueryDto): Page<CatalogSummary> {
+    const page = this.catalogs.list(query);
     return { ...page, items: page.items.map((summary) => this.fetcher.withState(summary)) };
   }
 
   @Get(':name')
   @Route('lookup', 'Read a catalog')
-  async get(@Param('name') name: string): Promise<StoredCatalog> {
-    return this.fetcher.withState(await this.catalogs.get(name));
+  get(@Param('name') name: string): StoredCatalog {
+    return this.fetcher.withState(this.catalogs.get(name));
   }
 
   @Put(':name')

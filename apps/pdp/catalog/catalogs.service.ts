@@ -1,5 +1,4 @@
 import { Injectable } from '@nestjs/common';
-import { IsNull, MoreThan, Not, type EntityManager } from 'typeorm';
 import { Cedar } from '#cedar';
 import {
   PdpError,
@@ -11,10 +10,9 @@ import {
   type StoredCatalog,
 } from '#contracts';
 import { isClosed } from '#engine';
-import { Database } from '../database/database.js';
-import { CatalogRow } from '../database/tables.js';
 import { decodeCursor, pageOf, type PageQueryDto } from '../http/paging.js';
 import { saveFlags } from '../policies/policy-rows.js';
+import type { CatalogStamp } from '../sync/replica.js';
 import { Store } from '../sync/store.js';
 import type { Actor, Write } from '../sync/write.js';
 import { VocabularyChange } from './vocabulary-change.js';
@@ -23,22 +21,23 @@ import { VocabularyChange } from './vocabulary-change.js';
 export class CatalogsService {
   constructor(
     private readonly store: Store,
-    private readonly database: Database,
     private readonly cedar: Cedar,
   ) {}
 
-  async list({ limit, cursor }: PageQueryDto): Promise<Page<CatalogSummary>> {
+  // Gateways poll these two, and must be able to start while the database is away.
+  list({ limit, cursor }: PageQueryDto): Page<CatalogSummary> {
     const [after] = decodeCursor(cursor, ['']);
-    const where = { name: MoreThan(after), body: Not(IsNull()) };
-    const rows = await this.database.read((manager) =>
-      manager.find(CatalogRow, { where, order: { name: 'ASC' }, take: limit + 1 }),
+    const names = [...this.store.snapshot.catalogStamps.keys()].filter((name) => name > after).toSorted();
+    return pageOf(
+      names,
+      limit,
+      (name) => [name],
+      (name) => this.summaryOf(name),
     );
-    return pageOf(rows, limit, ({ name }) => [name], summaryOf);
   }
 
-  async get(name: string): Promise<StoredCatalog> {
-    const row = await this.database.read((manager) => readCatalog(manager, name));
-    return { ...row.body!, ...summaryOf(row) };
+  get(name: string): StoredCatalog {
+    return { ...this.stored(name), ...this.summaryOf(name) };
   }
 
   /** Stores a parsed catalog. Policies that no longer fit are flagged, and still evaluated. */
@@ -48,8 +47,9 @@ export class CatalogsService {
     const change = this.change(name, catalog);
     if (!isStored()) await change.assess(this.store.snapshot);
     return this.store.write(actor, async (write) => {
-      const flagged = isStored() ? [] : await this.save(write, change, name, catalog);
-      return { ...summaryOf(await readCatalog(write.manager, name)), flagged };
+      if (isStored()) return { ...this.summaryOf(name), flagged: [] };
+      const flagged = await this.save(write, change, name, catalog);
+      return { ...summarize(name, catalog, { revision: write.revision, updatedAt: write.at.toISOString() }), flagged };
     });
   }
 
@@ -57,9 +57,19 @@ export class CatalogsService {
     const change = this.change(name, null);
     await change.assess(this.store.snapshot);
     await this.store.write(actor, async (write) => {
-      await readCatalog(write.manager, name);
+      this.stored(name);
       await this.save(write, change, name, null);
     });
+  }
+
+  private stored(name: string): Catalog {
+    const catalog = this.store.snapshot.vocabulary.catalogs.get(name);
+    if (!catalog) throw new PdpError('NOT_FOUND', `no catalog ${JSON.stringify(name)}`);
+    return catalog;
+  }
+
+  private summaryOf(name: string): CatalogSummary {
+    return summarize(name, this.stored(name), this.store.snapshot.catalogStamps.get(name)!);
   }
 
   private change(name: string, catalog: Catalog | null): VocabularyChange {
@@ -94,15 +104,8 @@ export class CatalogsService {
   }
 }
 
-async function readCatalog(manager: EntityManager, name: string): Promise<CatalogRow> {
-  const row = await manager.findOneBy(CatalogRow, { name });
-  if (!row?.body) throw new PdpError('NOT_FOUND', `no catalog ${JSON.stringify(name)}`);
-  return row;
-}
-
-function summaryOf({ name, body, revision, updatedAt }: CatalogRow): CatalogSummary {
-  const closed = isClosed(name, body!);
-  return { name, toolCount: body!.tools.length, closed, revision, updatedAt: updatedAt.toISOString() };
+function summarize(name: string, catalog: Catalog, stamp: CatalogStamp): CatalogSummary {
+  return { name, toolCount: catalog.tools.length, closed: isClosed(name, catalog), ...stamp };
 }
 
 function toolsOnlyIn(catalog: Catalog | null | undefined, other: Catalog | null | undefined): string[] {

@@ -1,6 +1,7 @@
-import type { KeyInfo, Policy, PolicyFields } from '#contracts';
+import type { CatalogSummary, KeyInfo, Policy, PolicyFields } from '#contracts';
 import { Directory, PolicySet, Vocabulary, type Snapshot } from '#engine';
 
+export type CatalogStamp = Pick<CatalogSummary, 'revision' | 'updatedAt'>;
 export type StoredPolicy = PolicyFields & Pick<Policy, 'id' | 'version' | 'revision' | 'activeSince'>;
 
 /** Everything that a node holds in memory, as of one revision. */
@@ -9,6 +10,8 @@ export class Replica implements Snapshot {
   /** Tells this revision from another with the same number, made after the database was restored. */
   token: string | null = null;
   vocabulary = new Vocabulary(new Map());
+  /** When each of the vocabulary's catalogs was last written. */
+  readonly catalogStamps = new Map<string, CatalogStamp>();
   readonly directory = new Directory();
   readonly policies = new PolicySet();
   readonly storedPolicies = new Map<string, StoredPolicy>();

@@ -47,7 +47,8 @@ export async function* readUpdates(manager: EntityManager, replica: Replica, hea
 async function vocabularyUpdate(manager: EntityManager, replica: Replica): Promise<Update> {
   const where = { revision: MoreThan(replica.revision) };
   const catalogs = new Map(replica.vocabulary.catalogs);
-  for (const { name, body } of await manager.findBy(CatalogRow, where)) {
+  const rows = await manager.findBy(CatalogRow, where);
+  for (const { name, body } of rows) {
     if (body) catalogs.set(name, body);
     else catalogs.delete(name);
   }
@@ -58,6 +59,10 @@ async function vocabularyUpdate(manager: EntityManager, replica: Replica): Promi
   const vocabulary = new Vocabulary(catalogs, userSchema);
   return () => {
     replica.vocabulary = vocabulary;
+    for (const { name, body, revision, updatedAt } of rows) {
+      if (body) replica.catalogStamps.set(name, { revision, updatedAt: updatedAt.toISOString() });
+      else replica.catalogStamps.delete(name);
+    }
     if (schema) replica.schemaText = schema.cedar;
   };
 }
