@@ -63,6 +63,19 @@ async function* addedTime(quick: boolean): AsyncIterable<Row> {
     yield { name: 'a call without the gate, median', value: median(plain), unit: 'ms' };
     yield { name, value: median(gated) - median(plain), unit: 'ms', atMost: 1 };
     yield { name: 'a call through the gate, p99', value: percentile(gated, 0.99), unit: 'ms' };
+
+    const impatient = createGate({ url, key, warn: () => {} }, {});
+    const mcp = await connect(impatient, caller.key);
+    await mcp.callTool(call);
+    service.program.child.kill('SIGSTOP');
+    const waits = await sampleMs(3, () => mcp.callTool(call)).finally(() => service.program.child.kill('SIGCONT'));
+    await impatient.close();
+    yield {
+      name: 'a refusal with the service frozen (time-out 500 ms)',
+      value: median(waits),
+      unit: 'ms',
+      atMost: 550,
+    };
   } finally {
     await service.dispose();
   }

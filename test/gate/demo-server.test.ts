@@ -2,70 +2,20 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { TYPES } from '#contracts';
 import { callTool, connectClient } from '#support/mcp-client';
-import { CLI, Program, eventually, freePort } from '#support/processes';
-import { startService } from '#support/service';
-import { startTokenIssuer } from '#support/token-issuer';
-import { directory } from '../../dist/apps/demo-server/company.js';
+import { eventually } from '#support/processes';
 import { DemoServer } from '../../dist/apps/demo-server/server.js';
 import { TOOLS } from '../../dist/apps/demo-server/tools/index.js';
-import { CAST } from '../../dist/apps/demo/cast.js';
+import { admin, issuer, keys, port, service, url } from './suites/deployment.js';
+import { call, deploy, dispose, loggedCall, metrics, restartServer, setMode, withPolicy } from './suites/deployment.js';
 
 // The tests run in order: they follow one deployment from shadow to enforce and back.
 const NO_PERMIT = 'NOT_PERMITTED: no policy permits the call';
 const forbidden = (id) => `NOT_PERMITTED: forbidden by policy ${id}`;
 const agent = (id) => ({ type: TYPES.agent, id });
 const tool = (name) => `Openiam::McpTool::Action::"${name}"`;
-const keys = {};
-let service, admin, issuer, server, port, url, gateKey;
 
-async function restartServer(env) {
-  await server?.stop();
-  const settings = { PDP_URL: service.url, PDP_KEY: gateKey, GATE_TIMEOUT_MS: '10000', GATE_OAUTH_ISSUER: issuer.url };
-  server = new Program([CLI, 'demo-server'], { env: { PORT: String(port), ...settings, ...env } });
-  await server.serving(`${url}/health/ready`);
-}
-
-async function call(caller, name, args?) {
-  const client = await connectClient(`${url}/mcp`, keys[caller] ?? caller);
-  await client.listTools();
-  return callTool(client, name, args).finally(() => client.close());
-}
-
-/** The call's answer, and its row in the log once the gate's event is on it. */
-async function loggedCall(caller, name, args?) {
-  const from = new Date().toISOString();
-  const answer = await call(caller, name, args);
-  const rows = () => admin.listDecisions({ tool: name, invokingSystem: 'mcp', from });
-  const entry = await eventually(async () => (await rows()).items.find(({ toolCall }) => toolCall));
-  return { ...answer, entry, attributes: entry.toolCall.attributes };
-}
-
-const setMode = (enforcementMode, ...ids) =>
-  admin.applyPolicies({ policies: ids.map((id) => ({ id, enforcementMode })) });
-const metrics = async () => (await fetch(`${url}/actuator/prometheus`)).text();
-
-async function withPolicy(id, cedar) {
-  const policy = await admin.createPolicy({ id, cedar, enforcementMode: 'FULL' });
-  onTestFinished(() => admin.deletePolicy(id));
-  return policy;
-}
-
-beforeAll(async () => {
-  port = await freePort();
-  url = `http://127.0.0.1:${port}`;
-  issuer = await startTokenIssuer();
-  service = await startService({ env: { PDP_CATALOG_URL: `${url}/.well-known/mcp-catalog` } });
-  admin = service.client;
-  await admin.putEntities(directory);
-  for (const input of CAST) keys[input.name] = (await admin.createKey(input)).key;
-  gateKey = (await admin.createKey({ name: 'gate', role: 'enforcer' })).key;
-});
-
-afterAll(async () => {
-  await server?.stop();
-  await service?.dispose();
-  issuer.close();
-});
+beforeAll(deploy);
+afterAll(dispose);
 
 describe('the catalog', () => {
   test('groups exist before any fetch has worked', async () => {

@@ -76,6 +76,7 @@ describe('JSON text', () => {
     ['{"__proto__":{"pin":1},"a":"\\\\"}', '{"__proto__":{},"a":"\\\\"}'],
     ['{"body":"{\\"pin\\":1,\\"a\\":2}"}', '{"body":"{\\"a\\":2}"}'],
     ['{"body":"{\\"pin\\":1}\\n{\\"pin\\":2"}', '{"body":"***"}'],
+    ['{"body":"{\\"p\\\\u0069n\\":1}"}', '{"body":"{}"}'],
     ['{"note":"pin: see [1]"}', '{"note":"pin: see [1]"}'],
   ])('%j becomes %j', (json, trimmed) => expect(trimText(json, minimize('pin'))).toBe(trimmed));
 

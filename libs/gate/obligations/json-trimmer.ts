@@ -110,14 +110,16 @@ export class JsonTrimmer {
 
   /** A string that holds JSON is trimmed too. One that holds a hidden field in broken or partial JSON is masked whole. */
   private trimQuoted(text: string, onHide: ((value: string) => void) | undefined, quoting: number): string {
-    if (!text.includes(':') && !text.includes('\\')) return text;
+    const namesField = this.quotedField.test(text);
+    // Only an escape can spell a field's name in another way.
+    if (!namesField && !text.includes('\\')) return text;
     const holdsJson = LOOKS_LIKE_JSON.test(text) && isJson(text.trim());
     if (holdsJson && quoting < MAX_QUOTING) {
       const json = text.trim();
       const trimmed = this.trim(json, onHide, quoting + 1);
       return trimmed === json ? text : trimmed;
     }
-    if (!holdsJson && !this.quotedField.test(text)) return text;
+    if (!holdsJson && !namesField) return text;
     this.valuesChanged++;
     return MASKED;
   }
