@@ -163,7 +163,7 @@ const estimate: Measure = (text, limit) =>
 
 const measureExactly: Measure = (text, limit, what) => {
   const bytes = text.length > limit ? text.length : encoder.encode(text).length;
-  if (bytes > limit) throw tooLarge(what, limit, 'bytes');
+  if (bytes > limit) throw tooLarge(what in MCP_DEFAULTS ? `mcp.${what}` : what, limit, 'bytes');
   return bytes;
 };
 
@@ -190,8 +190,8 @@ function loggedBytes(request: DecisionRequest, targets: readonly Target[], measu
   for (const field in mcp) {
     const value = mcp[field as keyof McpContext];
     const limit = field === 'argKeys' ? LIMITS.argumentNameBytes : LIMITS.idBytes;
-    if (typeof value === 'string') bytes += measure(value, limit, `mcp.${field}`);
-    else if (Array.isArray(value)) for (const item of value) bytes += 1 + measure(item, limit, `mcp.${field}`);
+    if (typeof value === 'string') bytes += measure(value, limit, field);
+    else if (Array.isArray(value)) for (const item of value) bytes += 1 + measure(item, limit, field);
   }
   for (const { kind, value } of targets) bytes += kind.length + measure(value, LIMITS.idBytes, 'a target');
   return bytes;
@@ -207,6 +207,10 @@ export function checkLoggedSize(request: DecisionRequest, targets: readonly Targ
 
 /** Throws TOO_LARGE past any limit on a request but its size in bytes, which is the transport's to check. */
 export function checkRequestLimits(request: DecisionRequest): void {
-  countValues(request, 1, 0);
+  // The other fields have a fixed shape.
+  let values = request.mcp?.sponsorRoleIds?.length ?? 0;
+  if (request.arguments) values = countValues(request.arguments, 2, values);
+  if (request.context) values = countValues(request.context, 2, values);
+  if (request.entities) countValues(request.entities, 2, values);
   checkLoggedSize(request);
 }

@@ -7,7 +7,7 @@ export { parseEntity } from './directory/parse-entity.js';
 export { explain, type ExplainedFinding, type ExplainedScene } from './explain/explain.js';
 export { listTools } from './foresight/list-tools.js';
 export { redecide, type LoggedCall } from './foresight/redecide.js';
-export type { Expr, PolicyJson } from './language/syntax.js';
+export { childrenOf, split, type Expr, type Operands, type PolicyJson } from './language/syntax.js';
 export type * from './outcome.js';
 export { evaluatePolicies, type PlainRequest } from './plain-cedar.js';
 export { maskedFields, parseObligations, type ParsedObligations } from './policies/obligations.js';

@@ -106,7 +106,7 @@ export class Directory {
     if (this.lineageEntries > LINEAGE_BUDGET) this.forgetLineages();
     node.lineage = new Lineage(node);
     this.withLineage.add(node);
-    this.lineageEntries += node.lineage.typesById.size + 4;
+    this.lineageEntries += node.lineage.ids.length + 4;
     return node.lineage;
   }
 

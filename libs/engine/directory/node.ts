@@ -22,6 +22,7 @@ export class UidMap<T> {
 /** An entity and all of its ancestors. Keyed by id, as the policy index is, so that the two can be intersected. */
 export class Lineage {
   readonly typesById = new Map<string, string | string[]>();
+  readonly ids: string[] = [];
   private listed: { type: string; ids: string[] } | undefined = undefined;
 
   constructor(start: Node, parentsOf: (node: Node) => readonly Node[] = (node) => node.parents) {
@@ -29,6 +30,7 @@ export class Lineage {
     for (let node = pending.pop(); node; node = pending.pop()) {
       if (this.has(node)) continue;
       const types = this.typesById.get(node.id);
+      if (types === undefined) this.ids.push(node.id);
       this.typesById.set(node.id, types === undefined ? node.type : [types, node.type].flat());
       for (const parent of parentsOf(node)) pending.push(parent);
     }
@@ -42,7 +44,7 @@ export class Lineage {
   /** Sorted, and shared between callers. */
   idsOf(type: string): string[] {
     if (this.listed?.type !== type) {
-      this.listed = { type, ids: [...this.typesById.keys()].filter((id) => this.has({ type, id })).sort() };
+      this.listed = { type, ids: this.ids.filter((id) => this.has({ type, id })).sort() };
     }
     return this.listed.ids;
   }
@@ -68,6 +70,15 @@ export class Node extends Uid {
     const node = new Node(type, id);
     node.slots = new Map(Array.from(attributes.keys(), (name, slot) => [name, slot]));
     node.values = [...attributes.values()];
+    return node;
+  }
+
+  /** An entity of the same type, with the same attributes. */
+  alike(id: string): Node {
+    const node = new Node(this.type, id);
+    node.slots = this.slots;
+    node.values = this.values;
+    node.agedFrom = this.agedFrom;
     return node;
   }
 

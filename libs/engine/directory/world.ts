@@ -5,23 +5,17 @@ import { sameUid, Uid, Unreadable, type Value } from '../language/values.js';
 import { ATTRIBUTE_DEFAULTS, isDerivedType } from '../vocabulary/built-ins.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
 import { describeCycle, type Directory } from './directory.js';
-import { findCycle, Lineage, NO_PARENTS, Node, UidMap } from './node.js';
+import { findCycle, Lineage, Node, UidMap } from './node.js';
 import { parsePartialEntity } from './parse-entity.js';
 
 /** Up to this many parents, an entity uses their shared lineages instead of one of its own. */
 const FEW_PARENTS = 8;
 
+const NO_ANCESTRY: readonly Lineage[] = [];
 const DEFAULTS = new Map(Array.from(ATTRIBUTE_DEFAULTS, ([type, attrs]) => [type, fieldsFromJson(attrs)]));
 const STRANGER = Node.of({ type: TYPES.human, id: '' }, DEFAULTS.get(TYPES.human)!);
 const TARGET_SLOTS = new Map(['kind', 'value'].map((name, slot) => [name, slot]));
 const NO_VALUE = new Unreadable('the call names no target, so the target has no value');
-
-function stranger(id: string): Node {
-  const node = new Node(TYPES.human, id);
-  node.slots = STRANGER.slots;
-  node.values = STRANGER.values;
-  return node;
-}
 
 /** A target's id is `<kind>:<value>`. */
 function target(id: string): Node | undefined {
@@ -36,7 +30,7 @@ function target(id: string): Node | undefined {
 /** The entities that one call sees: the request's own, laid over the directory and those that the service makes. */
 export class World implements Entities {
   private overlay: UidMap<Node> | undefined = undefined;
-  /** Set when the request adds parents, which the directory's lineages know nothing of. */
+  /** Set when the request gives parents to an entity that has children, which outdates the directory's lineages. */
   private lineages: UidMap<Lineage> | undefined = undefined;
 
   constructor(
@@ -49,13 +43,15 @@ export class World implements Entities {
   /** Lays a request's entities over the rest, attribute by attribute. Parents add up. Throws INVALID_ENTITY. */
   layOver(inputs: EntityInput[]): void {
     const overlay = (this.overlay = new UidMap());
-    const entities = new UidMap<Entity[]>();
-    for (const input of inputs) {
-      const entity = parsePartialEntity(input, this.vocabulary!);
-      if (entity && !entities.get(entity.uid)?.push(entity)) entities.set(entity.uid, [entity]);
-    }
-    for (const layers of entities.values()) overlay.set(layers[0]!.uid, this.layered(layers));
-    if (!this.lineages) return;
+    const entities = inputs.map((input) => parsePartialEntity(input, this.vocabulary!)).filter((entity) => !!entity);
+    const layers = new UidMap<Entity[]>();
+    for (const entity of entities) if (!layers.get(entity.uid)?.push(entity)) layers.set(entity.uid, [entity]);
+    for (const entity of entities)
+      if (!overlay.get(entity.uid)) overlay.set(entity.uid, this.layered(layers.get(entity.uid)!));
+    const adopted = entities.filter(({ parents }) => parents.length > 0);
+    const hasChildren = ({ uid }: Entity): boolean => (this.directory.findNamed(uid)?.childCount ?? 0) > 0;
+    if (!adopted.some((entity) => hasChildren(entity) || entity.parents.some((parent) => overlay.get(parent)))) return;
+    this.lineages = new UidMap();
     const cycle = findCycle(overlay.values(), this.parentsOf);
     if (cycle) throw new PdpError('INVALID_ENTITY', describeCycle(cycle), [{ message: describeCycle(cycle) }]);
   }
@@ -72,7 +68,7 @@ export class World implements Entities {
     const stored = this.directory.find(uid);
     if (!this.vocabulary) return stored;
     if (isDerivedType(uid.type)) return this.derived(uid, stored);
-    return stored ?? (uid.type === TYPES.human ? stranger(uid.id) : this.vocabulary.action(uid)?.node);
+    return stored ?? (uid.type === TYPES.human ? STRANGER.alike(uid.id) : this.vocabulary.action(uid)?.node);
   }
 
   attribute(uid: Uid, name: string): Value | undefined {
@@ -91,23 +87,33 @@ export class World implements Entities {
 
   isIn(uid: Uid, ancestor: Uid): boolean {
     if (sameUid(uid, ancestor)) return true;
-    for (const lineage of this.ancestry(uid)!) if (lineage.has(ancestor)) return true;
+    const node = this.find(uid);
+    if (!node) return false;
+    if (this.hasOwnLineage(node)) return this.lineageOf(node).has(ancestor);
+    for (const parent of node.parents) if (this.directory.lineageOf(parent).has(ancestor)) return true;
     return false;
   }
 
   /** Lineages that together hold all of the entity's ancestors. Undefined when they are withheld. */
   ancestry(uid: Uid): readonly Lineage[] | undefined {
     const node = this.find(uid);
-    if (!node || node.parents.length === 0) return [];
-    if (this.lineages || node.lineage || node.parents.length > FEW_PARENTS) return [this.lineageOf(node)];
+    if (!node || node.parents.length === 0) return NO_ANCESTRY;
+    if (this.hasOwnLineage(node)) return [this.lineageOf(node)];
     return node.parents.map((parent) => this.directory.lineageOf(parent));
   }
 
   lineageOf(node: Node): Lineage {
-    if (!this.lineages) return this.directory.lineageOf(node);
+    if (!this.lineages) {
+      return this.overlay?.get(node) ? (node.lineage ??= new Lineage(node)) : this.directory.lineageOf(node);
+    }
     let lineage = this.lineages.get(node);
     if (!lineage) this.lineages.set(node, (lineage = new Lineage(node, this.parentsOf)));
     return lineage;
+  }
+
+  private hasOwnLineage(node: Node): boolean {
+    if (node.lineage || node.parents.length > FEW_PARENTS) return true;
+    return this.overlay !== undefined && (this.lineages ?? this.overlay.get(node)) !== undefined;
   }
 
   get parentsOf(): (node: Node) => readonly Node[] {
@@ -125,20 +131,17 @@ export class World implements Entities {
 
   private layered(layers: Entity[]): Node {
     const { uid } = layers[0]!;
-    const base = this.find(uid);
-    const attributes = base?.attributes(this.now) ?? new Map(DEFAULTS.get(uid.type));
-    const tags = new Map(base?.tags);
-    const parents = [...(base?.parents ?? NO_PARENTS)];
+    const base = this.find(uid) ?? Node.of(uid, DEFAULTS.get(uid.type) ?? new Map());
+    const attrs = layers.flatMap((layer) => [...fieldsFromJson(layer.attrs)]);
+    const tags = layers.flatMap((layer) => (layer.tags ? [...fieldsFromJson(layer.tags)] : []));
+    const node =
+      attrs.length > 0 ? Node.of(uid, new Map([...base.attributes(this.now), ...attrs])) : base.alike(uid.id);
+    node.tags = tags.length > 0 ? new Map([...(base.tags ?? []), ...tags]) : base.tags;
+    const parents = [...base.parents];
     for (const layer of layers) {
-      for (const [name, value] of fieldsFromJson(layer.attrs)) attributes.set(name, value);
-      for (const [name, value] of fieldsFromJson(layer.tags ?? {})) tags.set(name, value);
-      for (const parent of layer.parents) {
-        parents.push(this.directory.findNamed(parent) ?? new Node(parent.type, parent.id));
-        this.lineages ??= new UidMap();
-      }
+      for (const { type, id } of layer.parents)
+        parents.push(this.directory.findNamed({ type, id }) ?? new Node(type, id));
     }
-    const node = Node.of(uid, attributes);
-    node.tags = tags;
     node.parents = parents;
     return node;
   }

@@ -1,5 +1,5 @@
 import { compile, type Environment } from '../language/compiler.js';
-import { split, termsOf, type Expr, type Operands } from '../language/syntax.js';
+import { childrenOf, split, termsOf, type Expr, type Operands } from '../language/syntax.js';
 import { asBoolean, Failure, RecordValue, type Value } from '../language/values.js';
 
 /** The part of a condition that gave the whole its result, and the values that it read. */
@@ -16,14 +16,6 @@ function attempt<T>(work: () => T): T | Failure {
     if (failure instanceof Failure) return failure;
     throw failure;
   }
-}
-
-function childrenOf(expr: Expr): Expr[] {
-  const [operator, body] = split(expr);
-  if (operator === 'Value' || operator === 'Var') return [];
-  if (operator === 'Record' || Array.isArray(body)) return Object.values(body as Record<string, Expr>);
-  const { left, right, arg, in: group, if: test, then, else: otherwise } = body as Partial<Operands>;
-  return [left, right, arg, group, test, then, otherwise].filter((child) => child !== undefined);
 }
 
 function isLiteral(expr: Expr): boolean {

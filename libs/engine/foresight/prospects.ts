@@ -45,35 +45,43 @@ export function prospectsIn(scene: Scene, resourceType: string, policies: Policy
   return prospects;
 }
 
-type Preference = Record<Rule['effect'], [bit: number, result: PolicyResult | undefined][]>;
-
-const [HOLDS, FAILS, ERRS, MISSES]: Preference['permit'] = [
+const RESULTS = new Map<number, PolicyResult>([
   [CAN_HOLD, 'HELD'],
   [CAN_FAIL, 'NOT_HELD'],
   [CAN_ERR, 'ERROR'],
-  [CAN_MISS, undefined],
-];
+]);
 
-/** Results from the one that does most to allow a call to the one that does most to refuse it. */
-const FOR_THE_CALL: Preference = {
-  permit: [HOLDS!, MISSES!, FAILS!, ERRS!],
-  forbid: [MISSES!, FAILS!, ERRS!, HOLDS!],
-};
+/** For each set of possible results, the one that comes first in `order`: undefined when that is to miss. */
+function choices(order: number[]): (PolicyResult | undefined)[] {
+  return Array.from({ length: 2 * CAN_MISS }, (_, results) => RESULTS.get(order.find((bit) => results & bit) ?? 0));
+}
+
+type Preference = Record<Rule['effect'], (PolicyResult | undefined)[]>;
+
+/** From the result that does most to allow a call to the one that does most to refuse it. */
+const PERMIT_ORDER = [CAN_HOLD, CAN_MISS, CAN_FAIL, CAN_ERR];
+const FORBID_ORDER = [CAN_MISS, CAN_FAIL, CAN_ERR, CAN_HOLD];
+const FOR_THE_CALL: Preference = { permit: choices(PERMIT_ORDER), forbid: choices(FORBID_ORDER) };
 const AGAINST_THE_CALL: Preference = {
-  permit: FOR_THE_CALL.permit.toReversed(),
-  forbid: FOR_THE_CALL.forbid.toReversed(),
+  permit: choices(PERMIT_ORDER.toReversed()),
+  forbid: choices(FORBID_ORDER.toReversed()),
 };
 
-function verdictIf(preference: Preference, standing: Standing, prospects: Prospect[][]): Verdict {
+function verdictIf({ permit, forbid }: Preference, standing: Standing, prospects: Prospect[][]): Verdict {
   const findings = prospects.map((list) => {
     const chosen: Finding[] = [];
     for (const { rule, results } of list) {
-      const [, result] = preference[rule.effect].find(([bit]) => results & bit)!;
+      const result = (rule.effect === 'permit' ? permit : forbid)[results];
       if (result) chosen.push({ rule, governs: true, result });
     }
     return chosen;
   });
   return combine(standing, findings, asRolledOut);
+}
+
+/** Whether the policy has one possible result. */
+export function isCertain({ results }: Prospect): boolean {
+  return (results & (results - 1)) === 0;
 }
 
 /** If this refuses the call, so does every value of the withheld data. */

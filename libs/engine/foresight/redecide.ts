@@ -5,7 +5,7 @@ import { findAction, isAllowedByDefault, resourcesOf, sceneOf } from '../calls/p
 import { World } from '../directory/world.js';
 import type { Snapshot } from '../snapshot.js';
 import { Tool } from '../vocabulary/actions.js';
-import { bestCase, prospectsIn, worstCase } from './prospects.js';
+import { bestCase, isCertain, prospectsIn, worstCase } from './prospects.js';
 import { PartlyWithheldMcp, WithheldRecord, WithheldWorld } from './withheld.js';
 
 /** What the log keeps of a call. */
@@ -32,7 +32,7 @@ const ANY_CONTEXT = new WithheldRecord();
  */
 export function redecide(snapshot: Snapshot, call: LoggedCall, at: number): Verdict | undefined {
   const { vocabulary, directory, policies } = snapshot;
-  const world = new (call.hadEntities ? WithheldWorld : World)(directory, vocabulary, at);
+  const world = call.hadEntities ? new WithheldWorld(directory, vocabulary, at) : new World(directory, vocabulary, at);
   const action = findAction(vocabulary, call.actionType, call.action);
   const principal = world.resolve(call.principal);
   const { agentId, refusal } = admission(snapshot, call.principal, call.mcp);
@@ -52,7 +52,7 @@ export function redecide(snapshot: Snapshot, call: LoggedCall, at: number): Verd
     prospectsIn(sceneOf(world, principal, action, world.resolve(resource), context), resource.type, policies),
   );
   const best = bestCase(standing, prospects);
-  if (!best.allowed) return best;
+  if (!best.allowed || prospects.every((list) => list.every(isCertain))) return best;
   const worst = worstCase(standing, prospects);
   return worst.allowed && worst.obligations.length === best.obligations.length ? worst : undefined;
 }

@@ -4,7 +4,7 @@ import { foldCase } from '../calls/input.js';
 import type { Lineage } from '../directory/node.js';
 import { World } from '../directory/world.js';
 import { own } from '../language/json.js';
-import { RecordValue, sameUid, WITHHELD, type Uid, type Value } from '../language/values.js';
+import { RecordValue, WITHHELD, type Uid, type Value } from '../language/values.js';
 import { BUILT_IN_TYPES, isDerivedType } from '../vocabulary/built-ins.js';
 
 /** A record of which at most the names are known. */
@@ -56,7 +56,7 @@ export class WithheldWorld extends World {
   }
 
   override isIn(uid: Uid, ancestor: Uid): boolean {
-    if (sameUid(uid, ancestor) || super.ancestry(uid)!.some((lineage) => lineage.has(ancestor))) return true;
+    if (super.isIn(uid, ancestor)) return true;
     if (isAction(uid)) return false;
     throw WITHHELD;
   }

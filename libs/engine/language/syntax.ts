@@ -38,3 +38,11 @@ export function conditionOf({ conditions }: PolicyJson): Expr | undefined {
   const clauses = conditions.map(({ kind, body }): Expr => (kind === 'when' ? body : { '!': { arg: body } }));
   return clauses.length === 0 ? undefined : clauses.reduce((left, right) => ({ '&&': { left, right } }));
 }
+
+export function childrenOf(expr: Expr): Expr[] {
+  const [operator, body] = split(expr);
+  if (operator === 'Value' || operator === 'Var') return [];
+  if (operator === 'Record' || Array.isArray(body)) return Object.values(body as Record<string, Expr>);
+  const { left, right, arg, in: group, if: test, then, else: otherwise } = body as Partial<Operands>;
+  return [left, right, arg, group, test, then, otherwise].filter((child) => child !== undefined);
+}

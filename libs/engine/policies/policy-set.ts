@@ -1,4 +1,3 @@
-import type { Lineage } from '../directory/node.js';
 import type { World } from '../directory/world.js';
 import type { Uid } from '../language/values.js';
 import { byPriority } from '../combine.js';
@@ -12,23 +11,37 @@ export interface Query {
   readonly entities: World;
 }
 
-const LEVELS = ['principal', 'resource', 'action'] as const;
+const LEVELS = ['action', 'principal', 'resource'] as const;
 const SORTED_BY_INSERTION = 16;
+
+/** Where a policy is, or belongs, in a list that is in order. */
+function placeOf({ rule }: CompiledPolicy, policies: CompiledPolicy[]): number {
+  let [low, high] = [0, policies.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (byPriority(policies[middle]!.rule, rule) < 0) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
 
 /** A level of the index. It branches on ids alone: the scope is tested in full afterwards. */
 class Branch {
   /** For policies that name no entity at this level. */
   open: Branch | undefined = undefined;
   byId: Map<string, Branch> | undefined = undefined;
-  /** At the last level. */
-  policies: Set<CompiledPolicy> | undefined = undefined;
+  /** Those that name none at this level or any later one, in order. */
+  policies: CompiledPolicy[] = [];
 
   add(policy: CompiledPolicy, depth: number): void {
-    const level = LEVELS[depth];
-    if (!level) return void (this.policies ??= new Set()).add(policy);
-    const { entities } = policy[level];
-    if (!entities) return (this.open ??= new Branch()).add(policy, depth + 1);
-    for (const { id } of entities) {
+    if (endsAt(policy, depth)) {
+      const at = placeOf(policy, this.policies);
+      if (this.policies[at] !== policy) this.policies.splice(at, 0, policy);
+      return;
+    }
+    const { entities } = policy[LEVELS[depth]!];
+    if (!entities) (this.open ??= new Branch()).add(policy, depth + 1);
+    for (const { id } of entities ?? []) {
       this.byId ??= new Map();
       if (!this.byId.has(id)) this.byId.set(id, new Branch());
       this.byId.get(id)!.add(policy, depth + 1);
@@ -37,56 +50,58 @@ class Branch {
 
   /** Returns whether the branch is now empty. */
   remove(policy: CompiledPolicy, depth: number): boolean {
-    const level = LEVELS[depth];
-    if (!level) return this.policies!.delete(policy) && this.policies!.size === 0;
-    const { entities } = policy[level];
-    if (!entities && this.open?.remove(policy, depth + 1)) this.open = undefined;
-    for (const { id } of entities ?? []) if (this.byId?.get(id)?.remove(policy, depth + 1)) this.byId.delete(id);
-    if (this.byId?.size === 0) this.byId = undefined;
-    return !this.open && !this.byId;
+    if (endsAt(policy, depth)) {
+      const at = placeOf(policy, this.policies);
+      if (this.policies[at] === policy) this.policies.splice(at, 1);
+    } else {
+      const { entities } = policy[LEVELS[depth]!];
+      if (!entities && this.open?.remove(policy, depth + 1)) this.open = undefined;
+      for (const { id } of entities ?? []) if (this.byId?.get(id)?.remove(policy, depth + 1)) this.byId.delete(id);
+      if (this.byId?.size === 0) this.byId = undefined;
+    }
+    return !this.open && !this.byId && this.policies.length === 0;
   }
 
   collect(query: Query, depth: number, found: CompiledPolicy[]): void {
-    if (this.policies) {
-      for (const policy of this.policies) found.push(policy);
-      return;
-    }
+    for (const policy of this.policies) found.push(policy);
     this.open?.collect(query, depth + 1, found);
     const { byId } = this;
     if (!byId) return;
-    const uid = depth === 0 ? query.principal : depth === 1 ? query.resource : query.action;
+    const uid = depth === 0 ? query.action : depth === 1 ? query.principal : query.resource;
     const ancestry = uid && query.entities.ancestry(uid);
     if (!ancestry) {
       for (const branch of byId.values()) branch.collect(query, depth + 1, found);
       return;
     }
-    byId.get(uid.id)?.collect(query, depth + 1, found);
-    for (const lineage of ancestry) this.collectWithin(lineage, uid, query, depth + 1, found);
-  }
-
-  /** Walks whichever is smaller, so that neither many policies nor a deep hierarchy is slow. */
-  private collectWithin({ typesById }: Lineage, uid: Uid, query: Query, depth: number, found: CompiledPolicy[]): void {
-    const byId = this.byId!;
-    for (const id of (typesById.size < byId.size ? typesById : byId).keys()) {
-      if (id !== uid.id && typesById.has(id)) byId.get(id)?.collect(query, depth, found);
+    if (ancestry[0]?.ids[0] !== uid.id) byId.get(uid.id)?.collect(query, depth + 1, found);
+    for (const { ids, typesById } of ancestry) {
+      // Walks the smaller of the two, so that neither many policies nor a deep hierarchy is slow.
+      if (ids.length <= byId.size) for (const id of ids) byId.get(id)?.collect(query, depth + 1, found);
+      else for (const [id, branch] of byId) if (typesById.has(id)) branch.collect(query, depth + 1, found);
     }
   }
 }
 
-/** Orders by priority and drops repeats, in place. The few candidates of most calls are not worth a call to `sort`. */
-function putInOrder(policies: CompiledPolicy[]): CompiledPolicy[] {
-  if (policies.length > SORTED_BY_INSERTION) return [...new Set(policies)].sort((a, b) => byPriority(a.rule, b.rule));
-  const ordered: CompiledPolicy[] = [];
-  for (const policy of policies) {
-    if (ordered.includes(policy)) continue;
-    let at = ordered.length;
-    for (; at > 0 && byPriority(ordered[at - 1]!.rule, policy.rule) > 0; at--) ordered[at] = ordered[at - 1]!;
-    ordered[at] = policy;
-  }
-  return ordered;
+function endsAt(policy: CompiledPolicy, depth: number): boolean {
+  return LEVELS.slice(depth).every((level) => !policy[level].entities);
 }
 
-/** The policies, with the ACTIVE ones indexed by principal, resource and action. Changed in place between decisions. */
+/** Orders by priority, and drops repeats. The few candidates of most calls are not worth a call to `sort`. */
+function putInOrder(policies: CompiledPolicy[]): CompiledPolicy[] {
+  if (policies.length > SORTED_BY_INSERTION) policies.sort((a, b) => byPriority(a.rule, b.rule));
+  let count = 0;
+  for (const policy of policies) {
+    let at = count;
+    while (at > 0 && byPriority(policies[at - 1]!.rule, policy.rule) > 0) at--;
+    if (at > 0 && policies[at - 1] === policy) continue;
+    for (let moved = count++; moved > at; moved--) policies[moved] = policies[moved - 1]!;
+    policies[at] = policy;
+  }
+  if (count < policies.length) policies.length = count;
+  return policies;
+}
+
+/** The policies, with the ACTIVE ones indexed by action, principal and resource. Changed in place between decisions. */
 export class PolicySet {
   private readonly byId = new Map<string, CompiledPolicy>();
   private readonly index = new Branch();
