@@ -37,7 +37,8 @@ async function fetchPage(tables: LogTables, span: Span): Promise<{ lines: string
   const [page] = await tables.query<{ lines: string; outcomeIds: string }>(
     span,
     (sql) => `
-      SELECT string_agg(${CALL_LINE}, E'\\n') AS lines, array_to_string(array_agg(DISTINCT c.outcome), ',') AS "outcomeIds"
+      SELECT string_agg(${CALL_LINE}, E'\\n' ORDER BY c.id DESC) AS lines,
+        array_to_string(array_agg(DISTINCT c.outcome), ',') AS "outcomeIds"
       FROM (${sql.newest(PAGE_CALLS)}) c HAVING count(*) > 0`,
   );
   return page;
