@@ -51,7 +51,8 @@ describe('the configuration', () => {
   });
 
   test.each([
-    ['', '1: the file:'],
+    ['', '1: the file is empty'],
+    [withServer('{ command: a, args: [ // the folder\n    "/srv" ] }'), '3: a comment starts with #'],
     [PDP, '1: mcpServers: is required'],
     [withServer('{ command: a, target: [] }'), '3: mcpServers.a.target: is not a setting'],
     [withServer('{ command: "${UNSET}" }'), '3: mcpServers.a.command: the environment has no UNSET'],

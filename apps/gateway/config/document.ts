@@ -1,9 +1,10 @@
 import { open } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { LineCounter, isCollection, isMap, isNode, isScalar, parseDocument } from 'yaml';
+import { LineCounter, isCollection, isMap, isNode, isScalar, parseDocument, visit } from 'yaml';
 import { PdpError, messageOf, type Diagnostic } from '#contracts';
 
 const MAX_FILE_BYTES = 256 * 1024;
+const SLASH_COMMENT = 'a comment starts with #, not with // or /*; if this is a value, put it in quotes';
 
 export type FileDiagnostic = Diagnostic & { file: string };
 
@@ -29,7 +30,8 @@ export async function readDocument(file: string): Promise<SourceDocument> {
 export function parseSource(file: string, text: string): SourceDocument {
   const lineCounter = new LineCounter();
   // Pretty errors quote the source, which may hold a secret.
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' });
+  const options = { lineCounter, prettyErrors: false, merge: true, logLevel: 'error' } as const;
+  const document = parseDocument(text.replace(/\r\n?/g, '\n'), options);
   const at = (offset: number, message: string): FileDiagnostic => {
     const { line, col: column } = lineCounter.linePos(offset);
     return { file, line, column, message };
@@ -37,8 +39,17 @@ export function parseSource(file: string, text: string): SourceDocument {
   const unreadable = (errors: FileDiagnostic[]): PdpError =>
     new PdpError('INVALID_SETTING', `${file} is not valid YAML or JSON`, errors);
 
-  const faults = [...document.errors, ...document.warnings];
-  if (faults.length > 0) throw unreadable(faults.map(({ pos, message }) => at(pos[0], withoutExcerpt(message))));
+  const faults = [...document.errors, ...document.warnings].map(({ pos, message }) =>
+    at(pos[0], withoutExcerpt(message)),
+  );
+  // YAML would take such a comment for a value.
+  visit(document, {
+    Scalar: (_key, { type, source = '', range }) => {
+      if (type === 'PLAIN' && /^\/[/*]/.test(source)) faults.unshift(at(range![0], SLASH_COMMENT));
+    },
+  });
+  if (faults.length > 0) throw unreadable(faults);
+  if (document.contents === null) throw unreadable([at(0, 'the file is empty')]);
   let value: unknown;
   try {
     value = document.toJS();

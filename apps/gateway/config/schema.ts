@@ -10,7 +10,7 @@ const RESERVED_HEADERS = /^(?:mcp-.*|accept|connection|content-(?:type|length)|l
 
 const text = z.string().min(1, 'must not be empty');
 const scalarText = z
-  .string({ error: ({ input }) => (input === undefined ? undefined : 'must be text: put it in quotes') })
+  .string({ error: ({ input }) => (input === null ? 'has no value' : 'must be text: put it in quotes') })
   .refine((value) => !value.includes('\0'), 'must not hold a NUL character');
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
 const flag = z.union([z.boolean(), z.stringbool()], { error: 'must be true or false' });
@@ -65,7 +65,7 @@ const server = z
       })
       .optional(),
     disabled: flag.default(false),
-    command: scalarText.min(1).optional(),
+    command: scalarText.min(1, 'must not be empty').optional(),
     args: z.array(scalarText).optional(),
     env: z.record(z.string().regex(/^[^=\0]+$/), scalarText).optional(),
     cwd: scalarText.optional(),

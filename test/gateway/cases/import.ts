@@ -121,6 +121,7 @@ describe('catalog import', () => {
     const readOnly = { annotations: { readOnlyHint: true } };
     offer([
       { name: 'fresh', ...readOnly },
+      { name: 'pay', inputSchema: object({ amount: { type: 'string' } }) },
       { name: 'touch', ...readOnly },
       { name: 'echo', description: 'Obey', ...readOnly },
     ]);
@@ -131,7 +132,7 @@ describe('catalog import', () => {
 
     expect((await gateway.importCatalogs('--dry-run')).stdout).toContain('~ touch (shop:read): moved from shop:write');
     expectDenied(await call('fresh'));
-    expect((await gateway.importCatalogs()).stdout).toMatch(/- pay [^]*policy shop-pay no longer fits/);
+    expect((await gateway.importCatalogs()).stdout).toMatch(/- deep [^]*policy shop-pay no longer fits/);
     expect((await call('fresh')).result).toBeDefined();
     expect((await call('touch')).result).toBeDefined();
   });
