@@ -76,6 +76,7 @@ async function callTool({ params }: Incoming, raw: string, send: Send, announce:
       if (framing === 'ask') send({ id: 'q', method: 'elicitation/create', params: { message: PERSON.email } });
       if (framing === 'error') return { error: { code: -32_000, message: PERSON.email, data: PERSON } };
       if (framing === 'task') return { result: { task: { taskId: '1', statusMessage: PERSON.email } } };
+      if (framing === 'numbers') return say('{}');
       if (framing === 'prose') return say(`Write to ${PERSON.email}`);
       return { result: { content: [{ type: 'text', text: JSON.stringify(PERSON) }], structuredContent: PERSON } };
     case 'crash':

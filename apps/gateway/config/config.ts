@@ -49,7 +49,7 @@ export function configFrom(file: string, document: SourceDocument, env: Environm
     .filter(({ disabled }) => !disabled);
   const host = ['0.0.0.0', '[::]'].includes(rest.listen.host) ? '127.0.0.1' : rest.listen.host;
   const url = new URL(publicUrl ?? `http://${host}:${rest.listen.port}`).href.replace(/\/+$/, '');
-  return { ...rest, file, publicUrl: url, servers, secrets: secretsOf(rest.pdp.key, servers) };
+  return { ...rest, file, publicUrl: url, servers, secrets: secretsOf(rest.pdp, servers) };
 }
 
 function findingsOf(issue: z.core.$ZodIssue): Finding[] {
@@ -86,7 +86,7 @@ function substitute(value: unknown, path: PropertyKey[], env: Environment, findi
   );
 }
 
-function secretsOf(key: string, servers: ServerConfig[]): string[] {
+function secretsOf(pdp: ParsedConfig['pdp'], servers: ServerConfig[]): string[] {
   const values = servers.flatMap(({ env, headers, args = [], url }) => {
     const given = [...Object.values({ ...env, ...headers }), ...args, url ?? ''];
     const inUrls = given
@@ -100,7 +100,9 @@ function secretsOf(key: string, servers: ServerConfig[]): string[] {
     const credentials = Object.values(headers ?? {}).map((value) => value.replace(/^\w+ /, ''));
     return [...Object.values(env ?? {}), ...credentials, ...inUrls, ...afterFlags];
   });
-  const secrets = new Set([key, ...values].filter((value) => value.length >= SHORTEST_SECRET));
+  const secrets = new Set(
+    [pdp.key, new URL(pdp.url).password, ...values].filter((value) => value.length >= SHORTEST_SECRET),
+  );
   return [...secrets].sort((a, b) => b.length - a.length);
 }
 

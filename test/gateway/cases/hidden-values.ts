@@ -63,7 +63,9 @@ describe('a hidden value', () => {
   });
 
   test('is masked beside numbers that keep their value', async () => {
-    expect((await askForPerson('web', 'numbers')).text).not.toContain('a@b.c');
+    expect((await askForPerson('web', 'numbers')).text).toContain(
+      '{"id":9007199254740993,"ratio":0.12345678901234567890123,"email":"***"}',
+    );
   });
 
   test.each(CLIENTS)('leaves a result that the %s client accepts', async (kind) => {
