@@ -1,6 +1,7 @@
 // cedar-wasm has a printer, but it refuses JSON that nests deeper than some 60 operators.
 import type { CedarValueJson, Expr, PolicyJson, TypeAndId } from '@cedar-policy/cedar-wasm/nodejs';
-import { actionsInHead, refOf, unwrap, type Operands } from './syntax.js';
+import { split, type Operands } from '#engine';
+import { actionsInHead, refOf } from './syntax.js';
 
 /** Cedar's grammar, from the loosest binding to the tightest. */
 enum Level {
@@ -68,7 +69,7 @@ function operand(expression: Expr, atLeast: Level): string {
 }
 
 function print(expression: Expr): [string, Level] {
-  const { operator, body } = unwrap(expression);
+  const [operator, body] = split(expression);
   if (operator === 'Value') {
     return [printValue(body as CedarValueJson), typeof body === 'number' && body < 0 ? Level.Unary : Level.Member];
   }

@@ -1,34 +1,5 @@
 import type { Expr, PolicyJson, TypeAndId, EntityUidJson } from '@cedar-policy/cedar-wasm/nodejs';
-
-/** The fields that any operator of Cedar's JSON syntax may have. */
-export interface Operands {
-  left: Expr;
-  right: Expr;
-  arg: Expr;
-  if: Expr;
-  then: Expr;
-  else: Expr;
-  in?: Expr;
-  attr: string | string[];
-  entity_type: string;
-  pattern: ('Wildcard' | { Literal: string })[];
-}
-
-/** Each expression is an object with one key. `body` is a list for `Set` and for calls of extension functions. */
-export function unwrap(expression: Expr): { operator: string; body: unknown } {
-  const [operator, body] = Object.entries(expression)[0]!;
-  return { operator, body };
-}
-
-export function childrenOf(expression: Expr): Expr[] {
-  const { operator, body } = unwrap(expression);
-  if (operator === 'Value' || operator === 'Var') return [];
-  if (operator === 'Record' || Array.isArray(body)) return Object.values(body as Expr[]);
-  const operands = body as Partial<Operands>;
-  return (['left', 'right', 'arg', 'if', 'then', 'else', 'in'] as const)
-    .map((name) => operands[name])
-    .filter((child) => child !== undefined);
-}
+import { childrenOf, split, type Operands } from '#engine';
 
 export function refOf(uid: EntityUidJson): TypeAndId {
   return '__entity' in uid ? uid.__entity : uid;
@@ -54,7 +25,7 @@ export function depthOf({ conditions }: PolicyJson): number {
 }
 
 function levelsOf(expression: Expr): number {
-  const { operator, body } = unwrap(expression);
+  const [operator, body] = split(expression);
   if (operator === 'has') return [(body as Operands).attr].flat().length;
   return Array.isArray(body) || ['Record', '!=', '>', '>=', 'is'].includes(operator) ? 2 : 1;
 }

@@ -1,5 +1,6 @@
 import type { Expr, PolicyJson, TypeAndId } from '@cedar-policy/cedar-wasm/nodejs';
-import { actionsInHead, childrenOf, unwrap, type Operands } from '../syntax.js';
+import { childrenOf, split, type Operands } from '#engine';
+import { actionsInHead } from '../syntax.js';
 
 /** Everything by which a policy can tell one action from another. */
 export interface Footprint {
@@ -17,7 +18,7 @@ export function footprintOf(policy: PolicyJson): Footprint {
   let readsAll = false;
 
   function visit(expression: Expr): void {
-    const { operator, body } = unwrap(expression);
+    const [operator, body] = split(expression);
     const path = contextPath(expression);
     if (path) {
       if (path[0] === 'input' && path[1] !== undefined) inputs.add(path[1]);
@@ -34,7 +35,7 @@ export function footprintOf(policy: PolicyJson): Footprint {
 
 /** `context.a.b` and `context.a has b` both give `['a', 'b']`. */
 function contextPath(expression: Expr): string[] | undefined {
-  const { operator, body } = unwrap(expression);
+  const [operator, body] = split(expression);
   if (operator === 'Var') return body === 'context' ? [] : undefined;
   if (operator !== '.' && operator !== 'has') return undefined;
   return contextPath((body as Operands).left)?.concat((body as Operands).attr);

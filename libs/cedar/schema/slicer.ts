@@ -17,11 +17,10 @@ interface Action {
 }
 
 export interface Slice {
-  /** Equal for slices with the same schema. */
-  key: string;
-  /** How many actions Cedar will check each policy against. */
-  width: number;
-  schema: () => Schema;
+  /** The actions that Cedar will check the policy against. */
+  applicable: Action[];
+  /** The actions that the schema has to name. */
+  declared: Action[];
   /** The ids of the tools that the head matches. */
   toolsInScope: string[];
   /** The tools that the policy names and no catalog has. */
@@ -60,6 +59,21 @@ export class Slicer {
     if (this.cache.size >= CACHED_SLICES) this.cache.clear();
     if (!this.cache.has(key)) this.cache.set(key, this.cut(footprint));
     return this.cache.get(key)!;
+  }
+
+  /** A schema for several policies at once. More of the real actions than a slice holds change no verdict. */
+  schemaOf(slices: Slice[]): Schema {
+    const applicable = new Set(slices.flatMap((slice) => slice.applicable));
+    const bare = new Set(slices.flatMap(({ declared }) => declared).filter((action) => !applicable.has(action)));
+    return mapValues(this.schema, (content, namespace) => {
+      const actions = [...bare, ...applicable]
+        .filter(({ ref }) => namespaceOf(ref.type) === namespace)
+        .map((action): [string, ActionType<string>] => [
+          action.ref.id,
+          applicable.has(action) ? action.definition : { memberOf: action.definition.memberOf },
+        ]);
+      return { ...content, actions: Object.fromEntries(actions) };
+    });
   }
 
   /** The declared action that is most like an unknown one. Cedar would look for it in the slice alone. */
@@ -129,28 +143,15 @@ export class Slicer {
       const kind = JSON.stringify([action.shape, read, groups]);
       if (!kinds.has(kind)) kinds.set(kind, action);
     }
-    const applicable = new Set(kinds.values());
+    const applicable = [...kinds.values()];
     const kept = [...applicable, ...(inHead ?? []), ...inConditions, ...this.samples.values()];
-    const declared = new Set(kept.flatMap(({ ancestors }) => [...ancestors]));
+
     return {
-      key: JSON.stringify([applicable.size, [...new Set([...applicable, ...declared])].map(({ ref }) => ref)]),
-      width: applicable.size,
-      schema: () => this.schemaOf(declared, applicable),
+      applicable,
+      declared: kept.flatMap(({ ancestors }) => [...ancestors]),
       toolsInScope: inScope.filter(({ ref }) => ref.type === TYPES.toolAction).map(({ ref }) => ref.id),
       strangers: [...strangers.values()].map(({ ref }) => ref),
     };
-  }
-
-  private schemaOf(declared: Set<Action>, applicable: Set<Action>): Schema {
-    return mapValues(this.schema, (content, namespace) => {
-      const actions = [...declared]
-        .filter(({ ref }) => namespaceOf(ref.type) === namespace)
-        .map((action): [string, ActionType<string>] => [
-          action.ref.id,
-          applicable.has(action) ? action.definition : { memberOf: action.definition.memberOf },
-        ]);
-      return { ...content, actions: Object.fromEntries(actions) };
-    });
   }
 }
 

@@ -33,7 +33,7 @@ interface Candidate {
 /** A batch stops after this long, to let other jobs in. */
 const TURN_MS = 250;
 /** Policies times actions in one call of the validator. */
-const CHECKS_A_CALL = 400;
+const CHECKS_A_CALL = 200;
 
 const NARROW_THE_SCOPE =
   'a policy that leaves `action` open must be valid for every action, tool calls included: ' +
@@ -50,25 +50,16 @@ export class Checker {
   /** A text that the turn had no time for is left undefined. */
   check(texts: string[]): (PolicyCheck | undefined)[] {
     const checks: (PolicyCheck | undefined)[] = texts.map(() => undefined);
-    const groups = new Map<string, Candidate[]>();
+    const candidates: Candidate[] = [];
     for (const [index, text] of texts.entries()) {
       const { syntax, errors } = parsePolicy(text);
-      if (!syntax) {
-        checks[index] = { errors, warnings: [] };
-        continue;
-      }
-      const slice = this.slicer.slice(footprintOf(syntax));
-      if (!groups.has(slice.key)) groups.set(slice.key, []);
-      groups.get(slice.key)!.push({ index, text, syntax, slice });
+      if (syntax) candidates.push({ index, text, syntax, slice: this.slicer.slice(footprintOf(syntax)) });
+      else checks[index] = { errors, warnings: [] };
     }
     const deadline = performance.now() + TURN_MS;
-    for (const group of groups.values()) {
-      const size = Math.ceil(CHECKS_A_CALL / (group[0]!.slice.width + 1));
-      while (group.length > 0) {
-        const candidates = group.splice(0, size);
-        this.validate(candidates).forEach((check, position) => (checks[candidates[position]!.index] = check));
-        if (performance.now() > deadline) return checks;
-      }
+    for (const group of inGroups(candidates)) {
+      this.validate(group).forEach((check, position) => (checks[group[position]!.index] = check));
+      if (performance.now() > deadline) break;
     }
     return checks;
   }
@@ -84,7 +75,7 @@ export class Checker {
   }
 
   private validateTogether(candidates: Candidate[]): PolicyCheck[] {
-    const schema = candidates[0]!.slice.schema();
+    const schema = this.slicer.schemaOf(candidates.map(({ slice }) => slice));
     const staticPolicies = Object.fromEntries(candidates.map(({ text }) => text).entries());
     const answer = withWasm((wasm) => wasm.validate({ schema, policies: { staticPolicies } }));
     if (answer.type === 'failure') {
@@ -111,6 +102,30 @@ export class Checker {
       ],
     };
   }
+}
+
+/** Each call of the validator reads the schema anew, and then checks every policy against every action in it. */
+function* inGroups(candidates: Candidate[]): Generator<Candidate[]> {
+  const order = ({ slice }: Candidate): string => slice.applicable[0]?.ref.id ?? '';
+  let group: Candidate[] = [];
+  let actions = new Set<unknown>();
+  for (const candidate of candidates.sort((a, b) => Number(order(a) > order(b)) - Number(order(a) < order(b)))) {
+    const { applicable, strangers } = candidate.slice;
+    // A tool outside the catalogs must not come into the scope of another policy.
+    if (strangers.length > 0) {
+      yield [candidate];
+      continue;
+    }
+    const joined = new Set([...actions, ...applicable]);
+    if (group.length > 0 && (group.length + 1) * joined.size > CHECKS_A_CALL) {
+      yield group;
+      [group, actions] = [[candidate], new Set(applicable)];
+    } else {
+      group.push(candidate);
+      actions = joined;
+    }
+  }
+  if (group.length > 0) yield group;
 }
 
 /** Cedar reports a mistake once for each action and entity type, in no fixed order. */
