@@ -29,7 +29,10 @@ export class AuthzenClient extends Connection {
   }
 
   /** The results of every page. */
-  async searchAll<Kind extends SearchKind>(kind: Kind, search: AuthzenSearch<Kind>): Promise<AuthzenResult<Kind>[]> {
+  async searchAll<Kind extends SearchKind>(
+    kind: Kind,
+    search: NoInfer<AuthzenSearch<Kind>>,
+  ): Promise<AuthzenResult<Kind>[]> {
     const found: AuthzenResult<Kind>[] = [];
     let token: string | undefined;
     while (token !== '') {

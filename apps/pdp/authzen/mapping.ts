@@ -35,7 +35,7 @@ export function toDecisionRequest(snapshot: Snapshot, request: AuthzenRequest): 
     resource: isToolCall(request) && isTool(action) ? undefined : { type: resource.type, id: resource.id },
     arguments: request.action.properties ?? undefined,
     mcp: clientOf(request, principal),
-    context: context && action && declaredFields(context, action.context.attributes),
+    context: context && action ? declaredFields(context, action.context.attributes) : undefined,
     entities: undefined,
     invokingSystem: 'authzen',
   };
