@@ -3,8 +3,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { bucketOf } from '#engine';
 import { startDemo, type TestDemo } from '#support/demo';
 import { CLI, ROOT, eventually, temporaryFolder } from '#support/processes';
+import { person } from './helpers.js';
 
 let demo: TestDemo;
 beforeAll(async () => {
@@ -42,7 +44,8 @@ test('the commands of docs/rollout.md take a rule through every stage on the dem
     'ACTIVE SHADOW v1',
     'DEPRECATED SHADOW v1',
   ]);
-  expect(refusedAt).toEqual(['ACTIVE FULL v1', 'ACTIVE FULL v2', 'ACTIVE FULL v1']);
+  expect(bucketOf('access-lists', person('jane.doe'))).toBeLessThan(10);
+  expect(refusedAt).toEqual(['ACTIVE 10 v1', 'ACTIVE FULL v1', 'ACTIVE FULL v2', 'ACTIVE FULL v1']);
   expect(output).toMatch(/Replay of \d+ logged calls:\n +Newly refused +[1-9]/);
   expect(output).toMatch(/Impact of access-lists .*\n +Would refuse +1\n[^]*SHADOW → PARTIAL 10%/);
   expect(readFileSync(join(cwd, 'policies/access-lists.cedar'), 'utf8')).toContain('"manager"');

@@ -9,6 +9,7 @@ import {
   flag,
   identifier,
   list,
+  plainId,
   risk,
   statusDisables,
   wholeNumber,
@@ -22,13 +23,13 @@ export interface Findings {
 }
 
 const PEOPLE_FIELDS = ['managerIds', 'relatedHumanUserId'];
-const SPECIAL_FIELDS = new Set(['status', 'disabled', ...PEOPLE_FIELDS]);
+const SPECIAL_FIELDS = new Set(['status', 'disabled', 'lastUsedDaysAgo', ...PEOPLE_FIELDS]);
 const TOTAL = /^(?:(?:grand |sub)?totals?|sum|count)(?::|\s|$)/i;
 
 /** Every id, login or address in the sheet that may stand for a stored person or agent. */
 export function namesIn({ rows, key, columns }: Sheet): string[] {
   const references = PEOPLE_FIELDS.flatMap((field) => columns.get(field) ?? []);
-  const bare = (cell = ''): string => cell.replace(/^="(.*)"$|^'(?=[=+@-])/, '$1');
+  const bare = (cell = ''): string => lenient((text) => plainId(cellText(text)))(cell) ?? '';
   return rows
     .flatMap(({ cells }) => [
       bare(cells[key.index]),
@@ -142,6 +143,9 @@ export class Row {
     const [status, enabled] = [this.value('status', agentStatus), this.value('enabled', flag)];
     if (enabled === false && status !== 'X') attrs.status = 'S';
     else if (status ?? enabled) attrs.status = status ?? 'A';
+    // Clearing it would mean "never used", which rules about dormant agents let through.
+    const daysIdle = this.value('lastUsedDaysAgo', wholeNumber);
+    if (daysIdle !== undefined) attrs.lastUsedDaysAgo = daysIdle;
   }
 
   /** By parent type, for each such column that the row has. */
@@ -166,7 +170,8 @@ export class Row {
     const { headers, key } = this.sheet;
     const { cells } = this.row;
     const [first = '', ...others] = cells.filter(Boolean);
-    const isRemark = /^#\s/.test(first) || (others.length === 0 && headers.length > 1 && /\S\s+\S/.test(first));
+    const isRemark =
+      /^#\s/.test(first) || (others.length === 0 && headers.length > 1 && /\S\s+\S|^[\p{P}\p{S}]+$/u.test(first));
     if (isRemark || (TOTAL.test(first) && others.every((cell) => /^[\d\s.,+-]+$/.test(cell)))) {
       return this.warn(`skipped as a remark or a total: ${first}`);
     }
@@ -175,7 +180,7 @@ export class Row {
         `it has more cells than the header's ${headers.length}; put quotes round a cell that holds the separator`,
       );
     }
-    return cells[key.index] ? this.read(key, identifier) : this.fail('it is empty, but says whose row this is', key);
+    return cells[key.index] ? this.read(key, identifier) : this.fail('every row needs a value here', key);
   }
 
   /** An empty cell clears the field, which leaves it at its default. */
@@ -232,6 +237,7 @@ function lenient<Value>(parse: (cell: string) => Value): (cell: string) => Value
 function valueOf(cell: string, { type, name, element }: AttributeType): Json {
   if (type === 'Long') return wholeNumber(cell);
   if (type === 'Boolean') return flag(cell);
-  if (type === 'Set') return list(cell).map((item) => valueOf(item, element!));
+  if (type === 'Set')
+    return list(cell).map((item) => valueOf(element!.type === 'String' ? identifier(item) : item, element!));
   return type === 'Entity' ? { __entity: { type: name!, id: identifier(cell) } } : cell;
 }

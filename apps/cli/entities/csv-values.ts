@@ -4,7 +4,13 @@ export class BadCell extends Error {}
 function spellings<Value>(meanings: [Value, string][], expected: string): (cell: string) => Value {
   const table = new Map(meanings.flatMap(([value, words]) => words.split(', ').map((word) => [word, value] as const)));
   return (cell) => {
-    const value = table.get(cell.toLowerCase().replace(/[\s_-]+/g, ' '));
+    const value = table.get(
+      cell
+        .normalize('NFKC')
+        .toLowerCase()
+        .replace(/[\s_.-]+/g, ' ')
+        .trim(),
+    );
     if (value === undefined) throw new BadCell(`"${cell}" is not ${expected}`);
     return value;
   };
@@ -46,7 +52,11 @@ export const risk = spellings(
 
 /** `1,000` and `1.000` are refused, since each means two things. */
 export function wholeNumber(cell: string): number {
-  const value = Number(/^([+-]?\d+)(?:[.,]00?)?$/.exec(cell.replace('−', '-'))?.[1]);
+  const text = cell
+    .normalize('NFKC')
+    .replace('−', '-')
+    .replace(/ (?=\d{3}\b)|[.,]00?$/g, '');
+  const value = /^[+-]?\d+(?:(?:\.\d+)?e\+?0?\d)?$/i.test(text) ? Number(text) : NaN;
   if (!Number.isSafeInteger(value)) throw new BadCell(`"${cell}" is not a whole number written without separators`);
   return value;
 }
@@ -72,9 +82,12 @@ export function identifier(cell: string): string {
   if (/^\d(?:[.,]\d+)?E\+\d+$/.test(cell)) {
     throw new BadCell(`"${cell}" is an id that a spreadsheet has rounded; export the column as text`);
   }
-  if (cell.includes('\n')) throw new BadCell('an id is one line; is a quote left open?');
-  return cell;
+  if (/\p{Cc}/u.test(cell)) throw new BadCell(`"${cell}" holds a line break or a control character, which no id has`);
+  return plainId(cell);
 }
+
+/** Without the invisible characters that come along from a web page, and would make an id that only looks right. */
+export const plainId = (cell: string): string => cell.replaceAll('\u00a0', ' ').replace(/[\u200b\ufeff]/g, '');
 
 const SPREADSHEET_ERROR = /^#(?:N\/A|REF!|VALUE!|NAME\?|DIV\/0!|NULL!|NUM!)$/;
 

@@ -92,7 +92,7 @@ async function readFiles(
 /** Undefined is JSON of either shape. */
 function formatOf(file: string, text: string): ImportOptions['format'] {
   const extension = extname(file).toLowerCase();
-  if (extension === '.jsonl' || extension === '.ndjson') return 'jsonl';
+  if (extension === '.jsonl' || extension === '.ndjson') return /^\s*\[/.test(text) ? 'json' : 'jsonl';
   return extension === '.json' || (extension !== '.csv' && /^\s*[[{]/.test(text)) ? undefined : 'csv';
 }
 
