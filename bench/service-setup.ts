@@ -62,7 +62,7 @@ export async function decisionLoad(
   return Object.assign(run, { drainMs });
 }
 
-async function drained(service: TestService): Promise<void> {
+export async function drained(service: TestService): Promise<void> {
   while (!/^mcp_pdp_spool_bytes 0$/m.test(await (await fetch(`${service.url}/metrics`)).text())) await sleep(25);
 }
 
