@@ -19,14 +19,22 @@ function transitionOf(value: Json): { from?: Json; to?: Json } | undefined {
   return typeof value === 'object' && value !== null && ('from' in value || 'to' in value) ? value : undefined;
 }
 
+const isEmptyList = (value: Json): boolean => Array.isArray(value) && value.length === 0;
+
+/** A key's id says nothing to a reader, where its name does. */
+const nameOf = ({ kind, subject, detail }: Change): string =>
+  kind === 'key' && typeof detail.name === 'string' ? detail.name : subject;
+
 /** The short values among the details. The others are only named. */
-function gistOf({ detail }: Change): string {
-  const parts = Object.entries(detail).map(([field, value]) => {
-    const change = transitionOf(value);
-    const text = change ? `${textOf(change.from ?? 'none')} → ${textOf(change.to ?? 'none')}` : textOf(value);
-    return text.length > 48 ? field : `${field}: ${text}`;
-  });
-  return parts.join(', ');
+function gistOf(change: Change): string {
+  return Object.entries(change.detail)
+    .filter(([, value]) => !isEmptyList(value) && value !== nameOf(change))
+    .map(([field, value]) => {
+      const moved = transitionOf(value);
+      const text = moved ? `${textOf(moved.from ?? 'none')} → ${textOf(moved.to ?? 'none')}` : textOf(value);
+      return text.length > 48 || text.includes('{') ? field : `${field}: ${text}`;
+    })
+    .join(', ');
 }
 
 const spelledOut = (value: Json | undefined): string =>
@@ -56,7 +64,7 @@ export function Changes(): ReactNode {
         change.kind === 'policy' && change.action !== 'imported' ? (
           <PolicyLinks ids={[change.subject]} />
         ) : (
-          change.subject
+          nameOf(change)
         ),
     },
     { title: 'Details', cell: (change) => <span className="muted clamped">{gistOf(change)}</span> },

@@ -2,6 +2,7 @@ import {
   autocompletion,
   closeBrackets,
   closeBracketsKeymap,
+  insertBracket,
   type CompletionContext,
   type CompletionResult,
 } from '@codemirror/autocomplete';
@@ -28,6 +29,17 @@ export interface EditorProps {
 }
 
 const fromOutside = Annotation.define<true>();
+
+/** Typing over highlighted text makes Chromium copy its colour into an inline style, which the page's policy forbids. */
+const typeOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    if (inputType !== 'insertText' || !data || state.selection.main.empty || state.readOnly) return false;
+    const typed = { userEvent: 'input.type', scrollIntoView: true };
+    view.dispatch(insertBracket(state, data) ?? state.update(state.replaceSelection(data), typed));
+    return true;
+  },
+});
 
 function loadSchema(): Promise<SchemaIndex> {
   return queryClient.fetchQuery({
@@ -76,6 +88,7 @@ export default function CedarEditor({ value, onChange, readOnly, validation }: E
       history(),
       bracketMatching(),
       closeBrackets(),
+      typeOverSelection,
       autocompletion({ override: [complete], icons: false }),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
       cedarLanguage,

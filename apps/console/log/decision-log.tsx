@@ -24,10 +24,8 @@ function Mcp({ entry: { mcp, gateMode, invokingSystem } }: { entry: LogEntry }):
   if (invokingSystem !== 'mcp' && !mcp.toolName) return <span className="muted">Not MCP: {invokingSystem}</span>;
   return (
     <>
-      <code>{mcp.toolName}</code>
-      <small>
-        {[mcp.agentNhiId || mcp.clientOrigin, `gate: ${gateMode.toLowerCase()}`].filter(Boolean).join(' · ')}
-      </small>
+      {mcp.agentNhiId || mcp.clientOrigin || mcp.clientId || <span className="muted">No agent</span>}
+      <small>Gate: {gateMode.toLowerCase()}</small>
     </>
   );
 }

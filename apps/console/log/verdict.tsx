@@ -37,7 +37,7 @@ export function Verdicts({ outcome }: { outcome: Outcome & { shadow?: ShadowOutc
   return (
     <div className="fields verdicts">
       <Verdict title="Decision" outcome={outcome} />
-      {outcome.shadow && <Verdict title="Shadow outcome: with every policy enforced" outcome={outcome.shadow} />}
+      {outcome.shadow && <Verdict title="Shadow outcome, with every policy enforced" outcome={outcome.shadow} />}
     </div>
   );
 }

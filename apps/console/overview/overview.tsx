@@ -58,8 +58,29 @@ export function Overview(): ReactNode {
   );
 }
 
+const FEWEST_BARS = 12;
+
+const firstBusy = ({ series }: LogSummary): number =>
+  series.findIndex(({ byDecision }) => Object.values(byDecision).some(Boolean));
+
+/** A young log would be one bar at the edge of an empty chart, so the chart starts where the calls do, in finer steps. */
+function useZoomed(summary: LogSummary): LogSummary {
+  const first = firstBusy(summary);
+  const from = first > 0 && summary.series.length - first < FEWEST_BARS ? summary.series[first]!.start : undefined;
+  const { data } = useQuery({
+    queryKey: ['log', 'zoomed', from, summary.total],
+    queryFn: () => api().getSummary({ from }),
+    enabled: from !== undefined,
+    placeholderData: keepPreviousData,
+  });
+  return from && data
+    ? { ...data, series: data.series.slice(Math.max(0, Math.min(firstBusy(data), data.series.length - FEWEST_BARS))) }
+    : summary;
+}
+
 function Decisions({ summary, range }: { summary: LogSummary; range: string }): ReactNode {
   const { total, byDecision } = summary;
+  const zoomed = useZoomed(summary);
   if (total === 0)
     return (
       <Empty icon={ChartColumn} title="No calls in this period">
@@ -81,7 +102,7 @@ function Decisions({ summary, range }: { summary: LogSummary; range: string }): 
         ))}
       </div>
       <Suspense fallback={<div className="chart" role="progressbar" aria-label="Loading the chart" />}>
-        <DecisionsChart summary={summary} />
+        <DecisionsChart summary={zoomed} />
       </Suspense>
     </>
   );

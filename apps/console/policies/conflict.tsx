@@ -5,7 +5,8 @@ import { Dialog } from '../ui/dialog';
 import { When } from '../ui/labels';
 import { Facts, Section } from '../ui/page';
 import { Notice } from '../ui/states';
-import { dropDraft, keepDraft, mergeText, rebase, type Edits } from './drafts';
+import { dropDraft, keepDraft, rebase, type Edits } from './drafts';
+import { mergeText } from './merge';
 
 const SETTINGS = {
   name: 'Name',

@@ -1,6 +1,6 @@
-import { applyPatch, structuredPatch } from 'diff';
 import type { Policy, PolicyFields, PolicyInput } from '#client';
 import { createStore } from '../data/store';
+import { mergeText } from './merge';
 
 /** What the editor holds. The priority is text, as typed. */
 export interface Edits {
@@ -52,14 +52,6 @@ export function fieldsOf({ name, description, priority, cedar }: Edits): Partial
 /** The draft as a replay or simulation takes it: governing everyone, so that its effect shows. */
 export function trialOf({ id, cedar }: Pick<Edits, 'id' | 'cedar'>): PolicyInput {
   return { id: id.trim() || 'new-policy', cedar, status: 'ACTIVE', enforcementMode: 'FULL' };
-}
-
-/** Both sides' changes to a text, or undefined if they touch the same or neighbouring lines. */
-export function mergeText(base: string, mine: string, theirs: string): string | undefined {
-  if (theirs === base || theirs === mine) return mine;
-  const patch = structuredPatch('', '', base, mine, '', '', { context: 1, maxEditLength: 1000 });
-  const merged = patch && applyPatch(theirs, patch);
-  return merged === false ? undefined : merged;
 }
 
 /** Moves edits onto a newer stored policy. A field that wasn't edited takes its new value. */

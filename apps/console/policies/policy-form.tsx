@@ -55,12 +55,12 @@ export function PolicyForm({ edits, isNew, onChange, onSubmit, actions, error }:
           <Failure error={check.error} retry={check.refetch} />
           {!readOnly && !check.error && <Findings validation={validation} />}
         </div>
-        <div className="fields">
+        <div className="fields policy-fields">
           {isNew && <Input label="Policy ID" required placeholder="no-audit-at-night" {...bind('id')} />}
           <Input label="Name" {...bind('name')} />
           <Input
             label="Priority"
-            hint="Orders policies and obligations, lowest first."
+            title="Orders policies and obligations, lowest first"
             type="number"
             required
             {...bind('priority')}

@@ -56,7 +56,7 @@ export function PolicyLinks({ ids, most = Infinity }: { ids: string[]; most?: nu
 export function Ref({ of }: { of: EntityRef }): ReactNode {
   return (
     <span title={of.type}>
-      <bdi>{of.id}</bdi> <span className="muted">{kindOf(of)}</span>
+      <bdi>{of.id}</bdi> <span className="kind">{kindOf(of)}</span>
     </span>
   );
 }

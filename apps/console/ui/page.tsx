@@ -59,7 +59,7 @@ export function Facts({ facts }: { facts: Record<string, ReactNode> }): ReactNod
   return (
     <dl className="facts">
       {Object.entries(facts)
-        .filter(([, value]) => value || value === 0)
+        .filter(([, value]) => Boolean(value) || value === 0)
         .map(([label, value]) => (
           <div key={label}>
             <dt>{label}</dt>
