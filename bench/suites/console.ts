@@ -1,0 +1,91 @@
+import type { Browser, Page } from 'playwright-core';
+import { launchChromium, openConsole } from '#support/browser';
+import { LogTraffic } from '#support/log-traffic';
+import { ADMIN_KEY, startService, type TestService } from '#support/service';
+import { fillLog } from '../fill-log.js';
+import { median, type Suite } from '../report.js';
+import { Workload } from '../workload.js';
+
+const USABLE_MS = 1000;
+const FULL = { policies: 10_000, people: 95_000, agents: 5000, calls: 1_000_000, rounds: 3 };
+const QUICK = { policies: 100, people: 950, agents: 50, calls: 2000, rounds: 1 };
+
+interface Screen {
+  name: string;
+  path: string;
+  /** A selector for what a person came for. */
+  usable: string;
+}
+
+const rowsOf = (table: string): string => `table[aria-label="${table}"] tbody tr`;
+
+async function screensOf({ client }: TestService): Promise<Screen[]> {
+  const call = (await client.listDecisions({ limit: 1 })).items[0]!.decisionId;
+  return [
+    { name: 'overview', path: '/', usable: '.recharts-bar-rectangle' },
+    { name: 'policies', path: '/policies', usable: rowsOf('Policies') },
+    { name: 'policies, searched', path: '/policies?q=extra-99', usable: rowsOf('Policies') },
+    { name: 'policy editor', path: '/policies/MCP-05', usable: '.findings .good' },
+    { name: 'decision log', path: '/log', usable: rowsOf('Logged calls') },
+    {
+      name: 'decision log, filtered',
+      path: '/log?agent=agent-3&decision=NO_POLICY_DENY',
+      usable: rowsOf('Logged calls'),
+    },
+    { name: 'a logged call', path: `/log?open=${call}`, usable: 'dialog .verdict' },
+    { name: 'simulator, with a result', path: `/simulator?call=${call}`, usable: '.verdict' },
+    { name: 'agents', path: '/agents', usable: rowsOf('Agents') },
+    { name: 'agents, searched', path: '/agents?q=agent-49', usable: rowsOf('Agents') },
+    { name: 'an agent', path: '/agents?open=agent-3', usable: 'dialog .check .badge' },
+    { name: 'catalogs', path: '/catalogs', usable: rowsOf('Tools') },
+    { name: 'keys', path: '/keys', usable: rowsOf('Keys') },
+    { name: 'changes', path: '/changes', usable: rowsOf('Changes') },
+  ];
+}
+
+/** The page's own clock at the first frame in which the expression is true. It starts with the navigation. */
+async function timeUntil(page: Page, expression: string): Promise<number> {
+  const found = await page.waitForFunction(`(${expression}) && performance.now()`, undefined, { timeout: 120_000 });
+  return (await found.jsonValue()) as number;
+}
+
+async function load(page: Page, { path, usable }: Screen): Promise<{ usable: number; complete: number }> {
+  await page.goto(path, { waitUntil: 'commit' });
+  const times = {
+    usable: await timeUntil(page, `document.querySelector(${JSON.stringify(usable)})`),
+    complete: await timeUntil(page, `!document.querySelector('[role=progressbar]')`),
+  };
+  await page.waitForLoadState('networkidle', { timeout: 120_000 });
+  return times;
+}
+
+export const run: Suite = async function* ({ quick }) {
+  const { policies, people, agents, calls, rounds } = quick ? QUICK : FULL;
+  const service = await startService({ database: 'postgresql' });
+  let browser: Browser | undefined;
+  try {
+    const traffic = new LogTraffic(people, agents);
+    await traffic.loadCompany(service.client);
+    const extra = new Workload({ people, agents }).extraPolicies(policies);
+    // Its principals take the names that the traffic uses, so that these policies meet logged calls.
+    await service.client.applyPolicies({
+      policies: extra.map(({ id, cedar }) => ({ id, cedar: cedar.replace('"user-', '"person-') })),
+    });
+    await fillLog(service, { calls, traffic });
+
+    browser = await launchChromium();
+    const { page, faults } = await openConsole(browser, `${service.url}/keys`, ADMIN_KEY);
+    for (const screen of await screensOf(service)) {
+      const loads = [];
+      for (let round = 0; round < rounds; round++) loads.push(await load(page, screen));
+      const [usable, complete] = [median(loads.map((each) => each.usable)), median(loads.map((each) => each.complete))];
+      yield { name: `${screen.name}: page load to usable`, value: usable, unit: 'ms', atMost: USABLE_MS };
+      if (complete > USABLE_MS)
+        yield { name: `${screen.name}: page load to its last card`, value: complete, unit: 'ms' };
+    }
+    if (faults.length > 0) throw new Error(`the console reported errors:\n${faults.join('\n')}`);
+  } finally {
+    await browser?.close();
+    await service.dispose();
+  }
+};

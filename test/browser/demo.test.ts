@@ -1,0 +1,247 @@
+import { AxeBuilder } from '@axe-core/playwright';
+import type { Page } from 'playwright-core';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { TYPES } from '#client';
+import { settled, signIn } from '#support/browser';
+import { startDemo, type TestDemo } from '#support/demo';
+import { eventually } from '#support/processes';
+import { button, editor, field, figure, link, region, replaceText, textOf, useBrowser } from './harness.js';
+
+const open = useBrowser();
+let demo: TestDemo;
+
+beforeAll(async () => {
+  demo = await startDemo();
+});
+afterAll(() => demo?.dispose());
+
+const admin = (path: string, options?: Parameters<typeof open>[2]) => open(demo.url + path, demo.adminKey, options);
+const refusal = async (caller: string, tool: string) => {
+  const answer = await demo.call(caller, tool);
+  return answer.isError ? answer.text : undefined;
+};
+
+test('from a would-be refusal to an enforced rule and back, then the kill switch', async () => {
+  const audit = 'search_audit_events';
+  expect(await refusal('jane.doe', audit)).toBeUndefined();
+  await eventually(async () => (await demo.client.getImpact('MCP-03')).wouldRefuse > 0);
+  const original = await demo.client.getPolicy('MCP-03');
+  const page = await admin('/');
+  const dialog = page.getByRole('dialog');
+
+  // Find a would-be refusal, and read why.
+  await link(region(page, 'Shadow policies by impact'), 'MCP-03').click();
+  const impact = region(page, 'Impact');
+  const { wouldRefuse } = await demo.client.getImpact('MCP-03');
+  expect(await figure(impact, 'Would refuse')).toBe(wouldRefuse);
+  await impact.getByRole('row').filter({ hasText: 'jane.doe' }).first().getByRole('button').click();
+  await textOf(dialog.getByRole('group', { name: 'Shadow outcome' })).toMatch(/Denied[^]*MCP-03[^]*A forbid held/);
+  await textOf(dialog.getByRole('row').filter({ hasText: 'MCP-03' })).toMatch(/forbid\s+Shadow\s+No\s+Held/);
+  await link(dialog, 'Simulate this call').click();
+  await textOf(page.getByRole('group', { name: 'MCP-03' })).toMatch(/Held[^]*Openiam::Role::"9"/);
+  expect(await field(page, 'Principal').inputValue()).toBe('jane.doe');
+
+  // Edit the policy so that it refuses administrators too, and replay the unsaved text.
+  await link(page.getByRole('group', { name: 'MCP-03' }), 'MCP-03').click();
+  const stricter = original.cedar.replaceAll('"9"', '"security-officers"');
+  await replaceText(page, stricter);
+  await textOf(field(page, 'Validation')).toContain('Valid');
+  await button(page, 'Replay').click();
+  const expected = await demo.client.replay({ policies: [{ id: 'MCP-03', cedar: stricter }] });
+  expect(expected.newlyRefused).toBeGreaterThanOrEqual(wouldRefuse);
+  expect(await figure(region(page, 'Replay'), 'Newly refused')).toBe(expected.newlyRefused);
+  expect((await demo.client.getPolicy('MCP-03')).version).toBe(1);
+  await button(page, 'Save').click();
+  await page.getByText('MCP-03 saved as version 2').waitFor();
+
+  // Promote it in two steps, each with the impact on show.
+  await button(page, 'Promote: Partial').click();
+  expect(await figure(dialog, 'Would refuse')).toBe(wouldRefuse);
+  expect(await figure(dialog, 'Newly refused')).toBe(expected.newlyRefused);
+  await field(dialog, 'Share of principals, in percent').fill('25');
+  await button(dialog, 'Enforce for this share').click();
+  await page.getByText('MCP-03 is now partial, at 25%').waitFor();
+  expect(await demo.client.getPolicy('MCP-03')).toMatchObject({ enforcementMode: 'PARTIAL', percentage: 25 });
+  await button(page, 'Promote: Full').click();
+  await button(dialog, 'Enforce for everyone').click();
+  await page.getByText('MCP-03 is now full').waitFor();
+
+  // The next call is refused, and the log shows it.
+  expect(await refusal('ada.okafor', audit)).toBe('NOT_PERMITTED: forbidden by policy MCP-03');
+  await eventually(async () => (await demo.client.getSummary({ principal: 'ada.okafor', decision: 'DENY' })).total);
+  await link(page, 'Its calls').click();
+  await textOf(page.getByRole('table', { name: 'Logged calls' }).getByRole('row').nth(1)).toMatch(
+    /ada\.okafor[^]*Denied\s+MCP-03/,
+  );
+
+  // Roll back the text, then the mode.
+  await page.goBack();
+  await button(page, 'Version 1').click();
+  await textOf(dialog.locator('del').first()).toContain('security-officers');
+  await button(dialog, 'Roll back to version 1').click();
+  await page.getByText('MCP-03 is now at version 1').waitFor();
+  await textOf(editor(page)).not.toContain('security-officers');
+  expect(await refusal('ada.okafor', audit)).toBeUndefined();
+  expect(await refusal('jane.doe', audit)).toContain('MCP-03');
+  await button(page, 'Step back: Shadow').click();
+  await button(dialog, 'Move to shadow').click();
+  await page.getByText('MCP-03 is now in shadow').waitFor();
+  expect(await refusal('jane.doe', audit)).toBeUndefined();
+
+  // Suspend an agent.
+  expect(await refusal('report-bot', 'whoami')).toBeUndefined();
+  await link(page, 'Agents').click();
+  await button(page, 'Suspend report-bot').click();
+  await button(dialog, 'Suspend').click();
+  await textOf(page.getByRole('row').filter({ hasText: 'report-bot' })).toContain('Suspended');
+  expect(await refusal('report-bot', 'whoami')).toBe('NOT_PERMITTED: the agent is not active');
+  await demo.client.patchEntity({ type: TYPES.agent, id: 'report-bot' }, { attrs: { status: 'A' } });
+}, 120_000);
+
+test('the log keeps its filters and its open row in the URL', async () => {
+  const page = await admin('/log');
+  await field(page, 'Agent').fill('report-bot');
+  await field(page, 'Decision').selectOption('ALLOW');
+  await field(page, 'Gate mode').selectOption('ENFORCE');
+  await field(page, 'Invoking system').fill('mcp');
+  const tool = (await demo.client.listDecisions({ agent: 'report-bot', decision: 'ALLOW' })).items[0]!.action;
+  await field(page, 'Tool').fill(tool);
+  const filter = { agent: 'report-bot', decision: 'ALLOW', gateMode: 'ENFORCE', invokingSystem: 'mcp', tool } as const;
+  await expect.poll(() => Object.fromEntries(new URL(page.url()).searchParams), { timeout: 10_000 }).toEqual(filter);
+
+  await page.reload();
+  const { total } = await demo.client.getSummary(filter);
+  await textOf(region(page, 'Calls').getByRole('status')).toMatch(new RegExp(`^${total} calls?$`));
+  expect(await field(page, 'Tool').inputValue()).toBe(tool);
+  await field(page, 'Policy ID').fill('MCP-06');
+  await button(page, 'Calculate').click();
+  expect(await figure(page, 'Would trim')).toBe((await demo.client.getImpact('MCP-06')).wouldTrim);
+
+  await page.getByRole('table', { name: 'Logged calls' }).getByRole('button').first().click();
+  await page.getByRole('dialog').waitFor();
+  await page.reload();
+  await textOf(page.getByRole('dialog')).toMatch(/A permit held[^]*report-bot/);
+});
+
+test('the simulator decides by the arguments and the time', async () => {
+  const page = await admin('/simulator');
+  await field(page, 'Principal').fill('report-bot');
+  await field(page, 'Tool').fill('get_request');
+  await button(page, 'Add requestId').click();
+  await field(page, 'Time (UTC)').fill('2027-03-01T23:30');
+  await button(page, 'Simulate').click();
+  await textOf(page.getByRole('group', { name: 'MCP-07' })).toMatch(/\nHeld[^]*23/);
+  await field(page, 'Time (UTC)').fill('2027-03-01T12:00');
+  await button(page, 'Simulate').click();
+  await textOf(page.getByRole('group', { name: 'MCP-07' })).toContain('Not held');
+
+  await field(page, 'Tool').fill('get_user');
+  await field(page, 'Arguments').fill('{"userId": "omar.haddad"');
+  await button(page, 'Simulate').click();
+  await textOf(page.getByRole('alert')).toContain('Arguments: this is not valid JSON');
+  await field(page, 'Arguments').fill('{"userId": "omar.haddad"}');
+  await button(page, 'Simulate').click();
+  await textOf(region(page, 'Result')).toMatch(/MCP-05[^]*omar\.haddad/);
+});
+
+test('the declared-tools picker marks real use, and keeps a change made meanwhile', async () => {
+  const uid = { type: TYPES.agent, id: 'report-bot' };
+  const declared = async () => (await demo.client.getEntity(uid)).attrs.declaredToolIds as string[];
+  const before = await declared();
+  const used = (await demo.client.getRanking({ agent: uid.id, limit: 100 })).tools.find(({ id }) =>
+    before.includes(id),
+  )!;
+  const page = await admin('/agents?open=report-bot');
+  const box = page.getByRole('checkbox', { name: new RegExp(`^${used.id} .*${used.total} calls?`) });
+  await box.uncheck();
+  await demo.client.patchEntity(uid, { attrs: { declaredToolIds: [...before, 'added-meanwhile'] } });
+  await button(page, 'Save 1 change').click();
+  await page.getByRole('checkbox', { name: 'added-meanwhile' }).waitFor();
+  expect((await declared()).toSorted()).toEqual(
+    [...before.filter((id) => id !== used.id), 'added-meanwhile'].toSorted(),
+  );
+  await demo.client.patchEntity(uid, { attrs: { declaredToolIds: before } });
+});
+
+test('the keyboard alone signs in, moves about, edits and uses the kill switch', async () => {
+  const page = await open(demo.url);
+  const focused = () => page.locator(':focus').last();
+  const tabTo = async (name: string) => {
+    for (let presses = 0; presses < 60; presses++) {
+      await page.keyboard.press('Tab');
+      const label = await focused().evaluateAll(
+        (all) => all[0]?.getAttribute('aria-label') ?? all[0]?.textContent?.trim(),
+      );
+      if (label === name) return;
+    }
+    throw new Error(`Tab never reached ${name}`);
+  };
+  const use = async (name: string) => {
+    await tabTo(name);
+    await page.keyboard.press('Enter');
+    await page.waitForTimeout(50);
+    await settled(page);
+  };
+  await field(page, 'Key').waitFor();
+  await page.keyboard.type(demo.adminKey);
+  await page.keyboard.press('Enter');
+  await link(page, 'Policies').waitFor();
+  await use('Policies');
+  await expect.poll(() => focused().getAttribute('id')).toBe('main');
+  await use('MCP-01');
+  await tabTo('Cedar text');
+  await page.keyboard.type('// note\n');
+  await use('Discard');
+  await textOf(editor(page)).not.toContain('// note');
+
+  await use('Agents');
+  await use('Suspend expense-bot');
+  await page.keyboard.press('Escape');
+  await page.getByRole('dialog').waitFor({ state: 'detached' });
+  expect(await focused().getAttribute('aria-label')).toBe('Suspend expense-bot');
+  await page.keyboard.press('Enter');
+  await use('Suspend');
+  await expect.poll(() => focused().getAttribute('aria-label'), { timeout: 10_000 }).toBe('Activate expense-bot');
+});
+
+describe.each(['light', 'dark'] as const)('axe, %s theme', (colorScheme) => {
+  test('finds nothing on any screen or dialog', async () => {
+    const found: string[] = [];
+    const check = async (page: Page) => {
+      await settled(page);
+      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+      found.push(
+        ...violations.flatMap(({ id, nodes }) =>
+          nodes.slice(0, 3).map(({ html }) => `${page.url()} ${id}: ${html.slice(0, 160)}`),
+        ),
+      );
+    };
+    const page = await open(demo.url, undefined, { colorScheme });
+    await check(page);
+    await signIn(page, demo.adminKey);
+    await link(page, 'Overview').waitFor();
+    const call = (await demo.client.listDecisions({ agent: 'report-bot', decision: 'ALLOW', limit: 1 })).items[0]!
+      .decisionId;
+    const screens: [path: string, opens?: string | RegExp][] = [
+      ['/'],
+      ['/policies'],
+      ['/policies/MCP-06', 'Promote: Partial'],
+      ['/log?agent=expense-bot&range=24h'],
+      [`/log?open=${call}`],
+      [`/simulator?call=${call}`],
+      ['/agents', 'report-bot'],
+      ['/catalogs'],
+      ['/keys', 'New key'],
+      ['/changes'],
+    ];
+    for (const [path, opens] of screens) {
+      await page.goto(path);
+      await check(page);
+      if (!opens) continue;
+      await button(page, opens).click();
+      await page.getByRole('dialog').waitFor();
+      await check(page);
+    }
+    expect(found).toEqual([]);
+  }, 180_000);
+});
