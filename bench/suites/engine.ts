@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import {
   preparsePolicySet,
   statefulIsAuthorized,
@@ -9,9 +8,6 @@ import { decide, explain, listTools, redecide, type Snapshot } from '#engine';
 import { agent, NOON, person, policyOf, role, snapshotOf, starterPack } from '#support/snapshot';
 import { median, type Row, type Suite } from '../report.js';
 import { Workload } from '../workload.js';
-
-// Node 20 aborts when it deoptimizes a function into which it has inlined a call to cedar-wasm.
-setFlagsFromString('--no-turbo-inline-js-wasm-calls');
 
 const TOOL = TYPES.toolAction;
 

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { policySetTextToParts, policyToJson } from '@cedar-policy/cedar-wasm/nodejs';
 import { DEFAULT_CATALOG, TYPES, type EntityRef } from '#contracts';
 import {
@@ -12,6 +13,9 @@ import {
   type SchemaJson,
   type Snapshot,
 } from '#engine';
+
+// Node 20 aborts when it deoptimizes a function into which it has inlined a call to cedar-wasm.
+setFlagsFromString('--no-turbo-inline-js-wasm-calls');
 
 /** Monday, at noon UTC. */
 export const NOON = Date.parse('2027-01-04T12:00:00Z');

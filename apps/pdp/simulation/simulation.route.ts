@@ -44,8 +44,9 @@ export class SimulationRoute {
     const instant = at === undefined ? Date.now() : instantOf(at);
     if (request.minRevision) await this.store.reach(request.minRevision);
     const policies = drafts?.length ? await this.drafts.overlay(drafts) : undefined;
-    const stored = this.store.current();
-    const answer = await simulate(this.cedar, policies ? { ...stored, policies } : stored, request, instant);
+    const { revision, vocabulary, directory, policies: stored } = this.store.current();
+    const snapshot = { revision, vocabulary, directory, policies: policies ?? stored };
+    const answer = await simulate(this.cedar, snapshot, request, instant);
     return { decisionId: decisionId(Date.now()), ...answer };
   }
 }

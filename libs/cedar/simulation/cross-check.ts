@@ -6,12 +6,12 @@ const PRIVATE_USE = 0x10_f000;
 
 /** Cedar's JSON gives these keys a meaning that arguments must not have, so they get another name on both sides. */
 export function plainName(name: string): string {
-  return /^__(entity|extn|expr)$/.test(name) ? String.fromCodePoint(PRIVATE_USE) + name : name;
+  return /^__(entity|extn|expr)_*$/.test(name) ? `${name}_` : name;
 }
 
 /** Cedar cannot read a lone surrogate. Each becomes a character of its own, so that different strings stay different. */
 function wellFormed(text: string): string {
-  return text.replace(/\p{Cs}/gu, (unit) => String.fromCodePoint(PRIVATE_USE + 1 + (unit.charCodeAt(0) - 0xd800)));
+  return text.replace(/\p{Cs}/gu, (unit) => String.fromCodePoint(PRIVATE_USE + (unit.charCodeAt(0) - 0xd800)));
 }
 
 function mapKeys(object: object, map: (key: string) => string): object {

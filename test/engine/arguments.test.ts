@@ -1,0 +1,129 @@
+import { validate } from '@cedar-policy/cedar-wasm/nodejs';
+import { describe, expect, test } from 'vitest';
+import { snapshotOf } from '#support/snapshot';
+import { ask, resultOf, TOOL } from './helpers.js';
+
+const withSchema = (inputSchema, policies) =>
+  snapshotOf({ policies, catalogs: { bank: { tools: [{ name: 'pay', group: 'bank:write', inputSchema }] } } });
+
+const text = { type: 'string' };
+const integer = { type: 'integer' };
+
+describe('context.input', () => {
+  const snapshot = withSchema({
+    properties: {
+      count: integer,
+      amount: { type: 'number' },
+      memo: text,
+      urgent: { type: 'boolean' },
+      tags: { type: 'array', items: text },
+      payee: { type: 'object', properties: { name: text, bank: integer } },
+    },
+  });
+
+  test.each([
+    ['{"count":5000}', 'context.input.count > 100', 'HELD'],
+    ['{"count":"5000"}', 'context.input.count > 100', 'ERROR'],
+    ['{"count":"5000"}', 'context.input.count == 5000', 'ERROR'],
+    ['{"count":"5000","memo":"a"}', 'context.input has count && context.input.memo == "a"', 'HELD'],
+    ['{"count":1.5}', 'context.input.count > 1', 'ERROR'],
+    ['{"count":9007199254740991}', 'context.input.count + 2 - 1 > context.input.count', 'HELD'],
+    ['{"count":9007199254740993}', 'context.input.count > 1', 'ERROR'],
+    ['{"count":null}', 'context.input has count', 'NOT_HELD'],
+    ['{"amount":12}', 'context.input.amount == decimal("12.0")', 'HELD'],
+    ['{"amount":-0.0625}', 'context.input.amount == decimal("-0.0625")', 'HELD'],
+    ['{"amount":0.00001}', 'context.input.amount.lessThan(decimal("1.0"))', 'ERROR'],
+    ['{"amount":1e21}', 'context.input.amount.lessThan(decimal("1.0"))', 'ERROR'],
+    ['{"amount":"1.0"}', 'context.input.amount.lessThan(decimal("2.0"))', 'ERROR'],
+    ['{"urgent":"false"}', 'context.input.urgent == false', 'ERROR'],
+    ['{"memo":"\\ud800"}', 'context.input.memo like "*"', 'ERROR'],
+    ['{"tags":["b","a","b",null]}', 'context.input.tags == ["a", "b"]', 'HELD'],
+    ['{"tags":["a",["b"]]}', 'context.input.tags.contains("b")', 'ERROR'],
+    ['{"tags":"a"}', 'context.input.tags.contains("a")', 'ERROR'],
+    ['{"payee":{"name":"a","bank":"1"}}', 'context.input.payee.name == "a"', 'HELD'],
+    ['{"payee":{"name":"a","bank":"1"}}', 'context.input.payee == {name: "a", bank: 1}', 'ERROR'],
+    ['{"memo":"fine","Memo":"other"}', 'context.input.memo == "fine"', 'ERROR'],
+    ['{"payee":{"NAME":"x"}}', 'context.input has payee.name && context.input.payee.name == "x"', 'ERROR'],
+    ['{"extra":[1,"a",{"b":0.5}]}', 'context.input.extra == [1, "a", {b: decimal("0.5")}]', 'HELD'],
+    ['{"memo":{"__extn":{"fn":"ip","arg":"::1"}}}', 'context.input.memo == ip("::1")', 'ERROR'],
+    [
+      '{"x":{"__entity":{"type":"A","id":"a"}}}',
+      'context.input.x != A::"a" && context.input.x["__entity"].id == "a"',
+      'HELD',
+    ],
+    ['{"__proto__":{"memo":"a"}}', '!(context.input has memo) && context.input["__proto__"].memo == "a"', 'HELD'],
+    ['{}', 'context.input has constructor || context.input has "__proto__" || context.mcp has toString', 'NOT_HELD'],
+  ])('with %s, %s is %s', (json, condition, result) => {
+    expect(resultOf(snapshot, condition, { action: 'bank/pay', arguments: JSON.parse(json) })).toBe(result);
+  });
+
+  test('a number sent as text does not get past a forbid', () => {
+    const bank = withSchema(
+      { properties: { amount: integer }, required: ['amount'] },
+      {
+        all: 'permit (principal, action, resource);',
+        cap: 'forbid (principal, action, resource) when { context.input.amount > 100 };',
+      },
+    );
+    const reasons = [50, 5000, '5000', [5000], null].map(
+      (amount) => ask(bank, { action: 'bank/pay', arguments: { amount } }).reason,
+    );
+    expect(reasons).toEqual(['PERMITTED', 'FORBIDDEN', 'POLICY_ERROR', 'POLICY_ERROR', 'POLICY_ERROR']);
+  });
+});
+
+describe('input schemas', () => {
+  const show = (type) => {
+    if (type.type === 'Set') return `Set<${show(type.element)}>`;
+    if (type.type !== 'Record') return type.name ?? type.type;
+    return `{${Object.entries(type.attributes)
+      .map(([name, of]) => `${name}${of.required ? '' : '?'}: ${show(of)}`)
+      .join(', ')}}`;
+  };
+  const object = (properties, required = Object.keys(properties)) => ({ type: 'object', properties, required });
+  const $defs = { 'a/b': integer, Point: object({ x: integer }), Loop: { $ref: '#/$defs/Loop' } };
+
+  test.each([
+    [{ type: ['string', 'null'] }, '{a?: String}'],
+    [{ ...integer, nullable: true }, '{a?: Long}'],
+    [{ anyOf: [{ type: 'null' }, { $ref: '#/$defs/Point' }] }, '{a?: {x: Long}}'],
+    [{ anyOf: [integer, { type: 'number' }] }, '{a: decimal}'],
+    [{ oneOf: [text, { type: 'array', items: text }] }, '{a: String}'],
+    [
+      { oneOf: [object({ kind: { const: 'x' }, x: integer }), object({ kind: { const: 'y' }, y: text })] },
+      '{a: {kind: String, x?: Long, y?: String}}',
+    ],
+    [{ allOf: [{ $ref: '#/$defs/Point' }, object({ y: text }, [])] }, '{a: {x: Long, y?: String}}'],
+    [{ enum: [1, 2] }, '{a: Long}'],
+    [{ enum: ['x', null] }, '{a?: String}'],
+    [{ const: true }, '{a: Boolean}'],
+    [{ default: 10 }, '{a: Long}'],
+    [{ items: { properties: { b: { type: 'boolean' } } } }, '{a: Set<{b?: Boolean}>}'],
+    [{ type: 'array', prefixItems: [integer, integer] }, '{a: Set<Long>}'],
+    [{ type: 'array' }, '{a: Set<String>}'],
+    [{ type: 'object', additionalProperties: text }, '{a: {}}'],
+    [{ $ref: '#/%24defs/a~1b' }, '{a: Long}'],
+    [{ $ref: '#/$defs/Loop' }, '{a: String}'],
+    [{ $ref: 'https://example.com/schema.json' }, '{a: String}'],
+    [true, '{a: String}'],
+  ])('%j is %s', (schema, type) => {
+    expect(show(withSchema({ ...object({ a: schema }), $defs }).vocabulary.tool('bank/pay').input)).toBe(type);
+  });
+
+  test('recursion and odd names give a schema that Cedar validates policies against', () => {
+    const branches = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`child${n}`, { $ref: '#' }]));
+    const odd = JSON.parse(
+      '{"__proto__":{"type":"integer"},"if":{},"x-y z":{},"":{},"\\ud800":{},"list":{"items":{"$ref":"#/properties/list"}}}',
+    );
+    const { vocabulary } = withSchema(object({ ...branches, ...odd, last: integer }));
+    const errorsIn = (condition) => {
+      const staticPolicies = `permit (principal, action == ${TOOL}::"bank/pay", resource) when { ${condition} };`;
+      return validate({ schema: vocabulary.schema, policies: { staticPolicies } }).validationErrors;
+    };
+    expect(
+      errorsIn('context.input["__proto__"] < context.input.last && context.input["x-y z"] == context.input["if"]'),
+    ).toEqual([]);
+    expect(errorsIn('context.input.last like "*"')).toHaveLength(1);
+    expect(JSON.stringify(vocabulary.tool('bank/pay').input).length).toBeLessThan(200_000);
+  });
+});

@@ -1,0 +1,185 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { decide, listTools, PolicySet, redecide } from '#engine';
+import { agent, NOON, parsePolicy, person, policyOf, role, snapshotOf, starterPack } from '#support/snapshot';
+import starter from '../fixtures/starter-cases.json';
+import { activeAgent, refusalOf, TOOL } from './helpers.js';
+
+const properties = { n: { type: 'integer' }, id: { type: 'string' }, kind: { type: 'string' } };
+const tool = (name, fields) => ({ name, group: 'app:read', inputSchema: { properties }, ...fields });
+const tools = [
+  tool('plain'),
+  tool('user', { target: 'HUMAN', targetArgument: 'id' }),
+  tool('any', { targetKindArgument: 'kind', targetArgument: 'id' }),
+  tool('file', { targets: [{ kind: 'name', arguments: ['id'], normalize: 'lowercase' }] }),
+];
+const entities = [activeAgent('bot', { healthScore: 70 }), { uid: person('ada'), parents: [role('a')] }];
+const apps = ['allow', 'deny'].map((noPolicy) => snapshotOf({ entities, catalogs: { app: { noPolicy, tools } } }));
+
+const leaf = fc.constantFrom(
+  'true',
+  'false',
+  'principal.missing',
+  'context.input has n',
+  'context.input.n > 5',
+  'context.input == {}',
+  'context.mcp.argKeys.contains("n")',
+  'context.mcp.argumentDigest like "4*"',
+  'context.mcp.targetKind == "ROLE"',
+  'context.mcp.declaredTool',
+  'context.mcp.sponsorRoleIds.contains("a")',
+  'context.contentProviderId == "x"',
+  'resource == principal',
+  'resource.value == "ada"',
+  'resource in Openiam::Role::"a"',
+  'principal in Openiam::Role::"a"',
+  'principal has title',
+  'principal.hasTag("t")',
+  'principal is Openiam::Nhi',
+  'principal.healthScore > 60',
+);
+const condition = fc.oneof(
+  leaf,
+  fc.tuple(leaf, fc.constantFrom(') && (', ') || (', ') && !(', ') == ('), leaf).map((parts) => `(${parts.join('')})`),
+);
+const policy = fc
+  .tuple(
+    fc.constantFrom('permit', 'permit', 'forbid', '@obligation1("LOG") permit'),
+    fc.constantFrom('', '', 'in Openiam::Role::"a"', 'is Openiam::Nhi'),
+    fc.constantFrom('', `in ${TOOL}::"app"`, `== ${TOOL}::"app/user"`),
+    fc.constantFrom(
+      '',
+      '',
+      'is Openiam::User::Human',
+      'is Openiam::McpTool',
+      'in Openiam::Role::"a"',
+      '== Openiam::McpTarget::"name:ada"',
+      '== Openiam::User::Human::"ada"',
+    ),
+    fc.constantFrom('when', 'unless'),
+    condition,
+  )
+  .map(
+    ([effect, principal, action, resource, clause, body]) =>
+      `${effect} (principal ${principal}, action ${action}, resource ${resource}) ${clause} { ${body} };`,
+  );
+const store = fc.tuple(fc.constantFrom(...apps), fc.array(policy, { minLength: 1, maxLength: 4 }));
+const principal = fc.constantFrom(person('sam'), person('ada'), agent('bot'));
+
+function build([app, texts]) {
+  const policies = new PolicySet();
+  texts.forEach((text, at) => policies.put(policyOf(`p${at}`, parsePolicy(text))));
+  return { ...app, policies };
+}
+
+const ARGUMENTS = [undefined, 1, 9, 'x'].flatMap((n) =>
+  [{}, { id: 'ada', kind: 'HUMAN' }, { id: 'sam', kind: 'HUMAN' }, { id: 'a', kind: 'ROLE' }, { kind: 'ROLE' }].map(
+    (rest) => (n ? { n, ...rest } : rest),
+  ),
+);
+
+describe('listTools', () => {
+  test('never hides a callable tool', () => {
+    let hidden = 0;
+    const property = fc.property(store, principal, (parts, caller) => {
+      const snapshot = build(parts);
+      const listed = listTools(snapshot, { principal: caller, catalog: 'app' }, NOON);
+      for (const action of tools.map(({ name }) => `app/${name}`).filter((id) => !listed.includes(id))) {
+        hidden++;
+        expect(
+          ARGUMENTS.filter((args) => decide(snapshot, { principal: caller, action, arguments: args }, NOON).allowed),
+        ).toEqual([]);
+      }
+    });
+    fc.assert(property, { seed: 3, numRuns: 600 });
+    expect(hidden).toBeGreaterThan(600);
+  });
+
+  test.each([
+    ['permit (principal, action, resource) when { context.input.n > 5 };', ['plain', 'user', 'any', 'file']],
+    ['permit (principal, action, resource) when { context.input.n > 5 && principal is Openiam::Nhi };', []],
+    ['permit (principal, action, resource is Openiam::McpTarget) when { resource.value like "a*" };', ['file']],
+    ['permit (principal, action, resource == Openiam::User::Human::"ada");', ['user', 'any']],
+  ])('under %s lists %j', (text, names) => {
+    expect(listTools(build([apps[1], [text]]), { principal: person('sam'), catalog: 'app' }, NOON)).toEqual(
+      names.map((name) => `app/${name}`),
+    );
+  });
+
+  test('follows the starter pack and the kill switch', () => {
+    const snapshot = snapshotOf({ entities: starter.entities, policies: starterPack() });
+    const list = (uid) => listTools(snapshot, { principal: uid }, NOON);
+    expect([list(person('ada')).length, list(person('sam')).length]).toEqual([17, 16]);
+    expect([list(agent('suspended')), list(agent('health-59'))]).toEqual([[], []]);
+    expect(refusalOf(() => listTools(snapshot, { principal: person('ada'), catalog: 'none' }, NOON)).code).toBe(
+      'NOT_FOUND',
+    );
+  });
+});
+
+describe('redecide', () => {
+  function logged(request, { call }) {
+    const { argKeys, argumentDigest, targetKind } = call.mcp;
+    const mcp = { argKeys, argumentDigest, targetKind, ...request.mcp };
+    return { ...call, mcp, argumentNames: argKeys, hadEntities: !!request.entities, hadContext: !!request.context };
+  }
+
+  test('never guesses', () => {
+    const request = fc.record(
+      {
+        principal,
+        action: fc.constantFrom(...tools.map(({ name }) => `app/${name}`)),
+        arguments: fc.constantFrom(...ARGUMENTS),
+        mcp: fc.constant({ agentNhiId: 'bot' }),
+        context: fc.constantFrom({ contentProviderId: 'x' }, undefined),
+        entities: fc.constantFrom(
+          [{ uid: person('sam'), attrs: { title: 't' }, parents: [role('a')], tags: { t: '' } }],
+          [{ uid: agent('bot'), attrs: { healthScore: 1, declaredToolIds: ['app/user'] } }],
+          undefined,
+        ),
+      },
+      { requiredKeys: ['principal', 'action', 'arguments'] },
+    );
+    const counts = { known: 0, unknown: 0 };
+    const property = fc.property(store, fc.array(request, { minLength: 10 }), (parts, requests) => {
+      const snapshot = build(parts);
+      for (const sent of requests) {
+        const outcome = decide(snapshot, sent, NOON);
+        const verdict = redecide(snapshot, logged(sent, outcome), NOON);
+        counts[verdict ? 'known' : 'unknown']++;
+        if (!verdict) continue;
+        expect([verdict.allowed, verdict.obligations]).toEqual([outcome.allowed, outcome.obligations]);
+      }
+    });
+    fc.assert(property, { seed: 4, numRuns: 500 });
+    expect(counts.unknown).toBeGreaterThan(200);
+    expect(counts.known).toBeGreaterThan(2 * counts.unknown);
+  });
+
+  test('gives the whole answer when no policy reads what was not logged', () => {
+    const snapshot = snapshotOf({ entities: starter.entities, policies: starterPack() });
+    for (const { request, at } of starter.cases) {
+      const outcome = decide(snapshot, request, Date.parse(at));
+      const { decision, allowed, reason, policyIds, obligations } = outcome;
+      expect(redecide(snapshot, logged(request, outcome), Date.parse(at))).toEqual({
+        decision,
+        allowed,
+        reason,
+        policyIds,
+        obligations,
+      });
+    }
+  });
+
+  test('knows that an argument was not given', () => {
+    const snapshot = build([
+      apps[0],
+      ['forbid (principal, action, resource) when { context.input has n && context.input.n > 5 };'],
+    ]);
+    const replay = (args) => {
+      const request = { principal: person('sam'), action: 'app/plain', arguments: args };
+      return redecide(snapshot, logged(request, decide(snapshot, request, NOON)), NOON)?.allowed;
+    };
+    expect([replay({ id: 'x' }), replay({ n: 1 }), replay({ N: 1 })]).toEqual([true, undefined, undefined]);
+  });
+});
