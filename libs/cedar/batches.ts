@@ -7,7 +7,7 @@ const BATCH_CHARACTERS = 64 * 1024;
 
 /**
  * Works through policy texts a batch at a time, so that other callers' jobs get their turn in between. `run` may leave
- * texts unanswered, as long as it answers one. A batch that runs out of time is halved until the culprit is alone.
+ * texts unanswered, as long as it answers one. After a batch runs out of time, each of its texts is tried alone.
  */
 export async function inBatches<Result>(
   texts: readonly string[],
@@ -27,7 +27,7 @@ export async function inBatches<Result>(
       } catch (error) {
         if (!(error instanceof CedarTimeout)) throw error;
         if (open.length === 1) results[open[0]!] = refuse({ message: error.message });
-        else await settle(open.slice(0, open.length >> 1));
+        else for (const index of open) await settle([index]);
       }
     }
   }

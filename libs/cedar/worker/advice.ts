@@ -31,7 +31,8 @@ export function checkObligations(
 
 function onAnnotations(text: string, findings: Diagnostic[]): Diagnostic[] {
   const tokens = findings.length > 0 ? codeTokensOf(text) : [];
-  return findings.slice(0, MOST_FINDINGS).map(({ attribute, policyId: _, ...finding }) => {
+  return findings.slice(0, MOST_FINDINGS).map(({ attribute, message, help }) => {
+    const finding = { message, ...(help && { help }) };
     const at = tokens.findIndex((token, index) => token.text === '@' && tokens[index + 1]!.text === attribute);
     if (at < 0) return finding;
     const last = tokens[at + (tokens[at + 2]!.text === '(' ? 4 : 1)]!;
