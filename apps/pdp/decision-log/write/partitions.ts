@@ -16,7 +16,7 @@ export class Partitions {
   /** The first day that is kept. It goes by the slower of two clocks, so that one wrong clock can't empty the log. */
   async firstKeptDay(): Promise<Day> {
     const [row] = await this.database.query<{ now: Date }>('SELECT now()');
-    return dayOf(Math.min(Date.now(), row!.now.getTime())) - this.retentionDays;
+    return Math.max(0, dayOf(Math.min(Date.now(), row!.now.getTime())) - this.retentionDays);
   }
 
   async create(day: Day): Promise<void> {
