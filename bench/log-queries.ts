@@ -1,5 +1,5 @@
 import { TYPES, type LogFilter, type PdpClient } from '#client';
-import { decideAndLog } from '#support/log-traffic';
+import { LogTraffic, decideAndLog } from '#support/log-traffic';
 import { median, sampleMs } from './report.js';
 
 /** Common and rare values of every filter, and pairs that have few calls or none in common. */
@@ -23,10 +23,13 @@ export const FILTERS: Record<string, LogFilter> = {
   'principal and a common decision': { principal: 'person-42', decision: 'NO_POLICY_ALLOW' },
 };
 
-/** The one call that the rare filters find. Logged before the log is filled, it lies behind the newest calls. */
-export async function logRareCall(client: PdpClient): Promise<void> {
+/** Loads a company, and logs the one call that the rare filters find, which the fill then buries. */
+export async function prepareTraffic(client: PdpClient, quick: boolean): Promise<LogTraffic> {
+  const traffic = new LogTraffic(quick ? 500 : 10_000, quick ? 50 : 500);
+  await traffic.loadCompany(client);
   const principal = { type: TYPES.agent, id: 'rare-agent' };
   await decideAndLog(client, [{ principal, action: 'rare_tool', invokingSystem: 'nightly-job', gateMode: 'SHADOW' }]);
+  return traffic;
 }
 
 export async function firstPageMs(client: PdpClient, filter: LogFilter): Promise<number> {

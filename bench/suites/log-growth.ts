@@ -1,8 +1,7 @@
 import type { PdpClient } from '#client';
-import { LogTraffic } from '#support/log-traffic';
 import { startService } from '#support/service';
 import { fillLog } from '../fill-log.js';
-import { FILTERS, firstPageMs, impactMs, logRareCall } from '../log-queries.js';
+import { FILTERS, firstPageMs, impactMs, prepareTraffic } from '../log-queries.js';
 import { median, type Suite } from '../report.js';
 
 const HOURS = 23;
@@ -18,9 +17,7 @@ export const run: Suite = async function* ({ quick }) {
   const service = await startService({ database: 'postgresql' });
   try {
     const { client } = service;
-    const traffic = new LogTraffic(quick ? 500 : 10_000, quick ? 50 : 500);
-    await traffic.loadCompany(client);
-    await logRareCall(client);
+    const traffic = await prepareTraffic(client, quick);
     const until = Date.now();
     await fillLog(service, { calls: small, hours: HOURS, until, traffic });
     await measure(client);

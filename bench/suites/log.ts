@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DecisionRequest, PdpClient, ReplayRequest } from '#client';
-import { LogTraffic } from '#support/log-traffic';
 import { startService, type TestService } from '#support/service';
 import { fillLog } from '../fill-log.js';
-import { FILTERS, firstPageMs, impactMs, logRareCall } from '../log-queries.js';
+import { FILTERS, firstPageMs, impactMs, prepareTraffic } from '../log-queries.js';
 import { elapsedMs, median, percentile, sampleMs, type Row, type Suite } from '../report.js';
 
 const LIVE_CALLERS = 8;
@@ -23,9 +22,7 @@ export const run: Suite = async function* ({ quick }) {
   const service = await startService({ database: 'postgresql' });
   try {
     const { client } = service;
-    const traffic = new LogTraffic(quick ? 500 : 10_000, quick ? 50 : 500);
-    await traffic.loadCompany(client);
-    await logRareCall(client);
+    const traffic = await prepareTraffic(client, quick);
     await fillLog(service, { calls, traffic });
     yield { name: 'logged calls', value: (await client.getSummary()).total, unit: 'calls' };
 

@@ -15,7 +15,7 @@ export interface LoggedPolicy {
   percentage: number | null;
   governs: boolean;
   result: PolicyResult;
-  /** Which of the call's targets this result is for, from 0. */
+  /** Which of the call's targets this result is for, from 0. Absent when it is for a resource that is no target. */
   target?: number;
 }
 

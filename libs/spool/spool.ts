@@ -166,6 +166,7 @@ export class Spool {
     this.sealActive();
     await Promise.all(this.sealing);
     for (const segment of this.segments.splice(0)) if (segment.delivered >= segment.size) segment.remove();
+    this.undelivered = 0;
     this.unlock();
   }
 

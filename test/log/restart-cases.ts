@@ -1,19 +1,20 @@
 import { appendFileSync, cpSync, readFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Spool } from '#spool';
 import { PRIVATE_VALUE, decideAndLog } from '#support/log-traffic';
+import { sql } from '#support/postgres';
 import { eventually, temporaryFolder } from '#support/processes';
 import { Recorder } from '../../dist/apps/pdp/decision-log/write/recorder.js';
 import { agent, allEntries, eventOf, metric, person } from './helpers.ts';
 
 const DAY_MS = 86_400_000;
+const FIXTURE = new URL('../fixtures/log-format-1/', import.meta.url);
+const BEFORE_THIS_RUN = { to: '2025-02-01T00:00:00Z' };
 
 /** Decides from several callers until the service goes away, and returns the ids that were answered. */
-export async function decideUntilStopped(client, calls) {
-  const answered = [];
+export async function decideUntilStopped(client, calls, answered = []) {
   const caller = async () => {
     for (;;) answered.push((await client.decide(calls[answered.length % calls.length])).decisionId);
   };
@@ -29,11 +30,11 @@ export function restartCases(context) {
       const { service } = context;
       const folder = join(service.env.PDP_DATA_DIR, 'spool');
       const from = new Date().toISOString();
-      const deciding = decideUntilStopped(service.client, context.traffic.calls(100));
-      await sleep(450);
+      const answered = [];
+      const deciding = decideUntilStopped(service.client, context.traffic.calls(100), answered);
+      await eventually(() => answered.length > 400);
       await service.program.stop('SIGKILL');
-      const answered = await deciding;
-      expect(answered.length).toBeGreaterThan(10);
+      await deciding;
 
       const segment = join(
         folder,
@@ -65,6 +66,8 @@ export function restartCases(context) {
       context.staleSpool = temporaryFolder();
       cpSync(folder, context.staleSpool, { recursive: true });
 
+      cpSync(new URL('spool', FIXTURE), folder, { recursive: true });
+      service.env.PDP_LOG_RETENTION_DAYS = '36500';
       await service.start();
       await drained(service);
       const ids = (await allEntries(service.client, { from })).map(({ decisionId }) => decisionId);
@@ -77,19 +80,24 @@ export function restartCases(context) {
       expect(new Set(aside)).toEqual(new Set([spooled.slice(0, 40), ...[...junk].map((record) => `${record}\n`)]));
     });
 
+    test('a spool of format 1 is still read as it was', async () => {
+      const entries = JSON.parse(readFileSync(new URL('entries.json', FIXTURE), 'utf8'));
+      expect(await allEntries(context.service.client, BEFORE_THIS_RUN)).toMatchObject(entries);
+    });
+
     test('SIGTERM drains the spool; an old copy of it adds nothing; the settings apply at the next start', async () => {
       const { service } = context;
       const { client } = service;
       const folder = join(service.env.PDP_DATA_DIR, 'spool');
       const aged = (days) => eventOf({ agentId: 'aged' }, Date.now() - days * DAY_MS);
-      const [kept, expiring, expired] = [aged(9), aged(12), aged(100)];
-      await client.sendEvents([kept, expiring, expired]);
+      const [kept, expiring] = [aged(9), aged(12)];
+      await client.sendEvents([kept, expiring]);
       await drained(service);
       expect(await allEntries(client, { agent: 'aged' })).toMatchObject([
         { decisionId: kept.id },
         { decisionId: expiring.id },
       ]);
-      const { total } = await client.getSummary();
+      const { total } = await client.getSummary({ from: kept.timestamp });
 
       await client.decideBatch(context.traffic.calls(1000));
       expect(await service.program.stop()).toBe(0);
@@ -98,8 +106,17 @@ export function restartCases(context) {
       cpSync(context.staleSpool, folder, { recursive: true });
       Object.assign(service.env, { PDP_LOG_RETENTION_DAYS: '10', PDP_LOG_NO_POLICY_SYSTEMS: 'mcp' });
       await service.start();
+      await client.sendEvents([aged(11)]);
       await drained(service);
-      expect((await client.getSummary()).total).toBe(total + 1000 - 1);
+      expect((await client.getSummary()).total).toBe(total + 1000);
+      await expect(client.getDecision(expiring.id)).rejects.toMatchObject({ code: 'NOT_FOUND' });
+      if (service.env.DATABASE_URL) {
+        const oldest = await sql(
+          service.env.DATABASE_URL,
+          'SELECT call FROM log_events UNION SELECT id FROM log_calls ORDER BY 1 LIMIT 1',
+        );
+        expect(oldest).toEqual([{ call: kept.id }]);
+      }
       expect(await allEntries(client, { agent: 'aged' })).toMatchObject([{ decisionId: kept.id }]);
 
       const from = new Date().toISOString();

@@ -189,6 +189,18 @@ export function rolloutCases(context) {
         notReplayable: 1,
         sample: [{ action: 'search_users', change: 'notReplayable' }, { decisionId: entry.decisionId }],
       });
+
+      await client.applyPolicies({ policies });
+      const again = await logged(client, [
+        read('a', 'payroll'),
+        { ...read('payroll'), resource: person('person-2') },
+        search,
+      ]);
+      const heldFor = ({ policies: results }) =>
+        results.find(({ id, result }) => id === 'path' && result === 'HELD').target;
+      const { sample } = await client.getImpact('path', again.range);
+      expect(sample.map(heldFor)).toEqual([0, 1]);
+      expect(await client.getImpact('raw', again.range)).toMatchObject({ total: 3, wouldRefuse: 1 });
     });
 
     test('a replay reports progress, and nothing but a decision adds to the log', async () => {

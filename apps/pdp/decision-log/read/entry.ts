@@ -1,4 +1,4 @@
-import type { LogEntry, LoggedPolicy, McpContext, Target, ToolCallEvent } from '#contracts';
+import { TYPES, type LogEntry, type LoggedPolicy, type McpContext, type Target, type ToolCallEvent } from '#contracts';
 import { timeOf } from '../days.js';
 import { findingsOf, unescapeText, type StoredOutcome } from '../format.js';
 
@@ -87,17 +87,24 @@ export function entryOf(row: CallRow, outcome: StoredOutcome, toolCall: ToolCall
     obligations,
     shadow,
     revision: type === 'PBAC_REQUEST' ? Number(revision) : undefined,
-    policies: policiesOf(outcome, facts.targets !== undefined),
+    policies: policiesOf(outcome, facts),
     attributes: reason === 'NO_POLICY' ? { PBAC_NO_POLICY: true } : {},
     toolCall: toolCall ?? undefined,
   };
 }
 
-function policiesOf(outcome: StoredOutcome, hasTargets: boolean): LoggedPolicy[] {
+function policiesOf(outcome: StoredOutcome, { resource, targets = [] }: CallFacts): LoggedPolicy[] {
+  // The first list is for the resource, which may be one of the targets, and the others are for the rest.
+  const isResource = ({ kind, value }: Target): boolean =>
+    resource?.type === TYPES.target && resource.id === `${kind}:${value}`;
+  const positions = [...targets.keys()];
+  const order = [
+    positions.find((at) => isResource(targets[at]!)),
+    ...positions.filter((at) => !isResource(targets[at]!)),
+  ];
   return findingsOf(outcome).flatMap((findings, index) =>
     findings.map(({ rule: { id, version, effect, enforcementMode, percentage }, governs, result }) => {
-      const target = hasTargets ? index : undefined;
-      return { id, version, effect, enforcementMode, percentage, governs, result, target };
+      return { id, version, effect, enforcementMode, percentage, governs, result, target: order[index] };
     }),
   );
 }

@@ -45,10 +45,14 @@ export class Drainer {
 
   /** Loads what is left, until `timeoutMs` has passed or the database fails. The rest waits for the next start. */
   async stop(timeoutMs: number): Promise<void> {
-    const deadline = performance.now() + timeoutMs;
     this.stopping.abort();
+    await Promise.race([this.finish(), sleep(timeoutMs, undefined, { ref: false })]);
+  }
+
+  private async finish(): Promise<void> {
     await this.running;
-    while (this.spool.pendingBytes > 0 && performance.now() < deadline && (await this.loadBatch()));
+    let loading = true;
+    while (loading && this.spool.pendingBytes > 0) loading = await this.loadBatch();
   }
 
   private async run(): Promise<void> {
