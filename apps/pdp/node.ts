@@ -54,6 +54,7 @@ export async function startNode(settings: Settings, logger: Logger, onDatabaseLo
     );
     closers.push(() => app.close());
     app.get(AccessControl).install(fastify);
+    app.get(Traffic).install(fastify);
     app.useGlobalPipes(new ValidationPipe()).useGlobalFilters(app.get(Problems));
     serveOpenApi(app);
 

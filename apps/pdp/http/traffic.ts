@@ -1,6 +1,13 @@
 import { Injectable } from '@nestjs/common';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { LIMITS, PdpError } from '#contracts';
+import { Metrics } from '../telemetry/metrics.js';
+import { Backlog } from './overload/backlog.js';
+import { Bodies, SMALL_BODY_BYTES } from './overload/bodies.js';
+import { Connections } from './overload/connections.js';
 
 const HANDOVER_MS = 250;
 const GRACE_MS = 10_000;
@@ -9,6 +16,51 @@ const GRACE_MS = 10_000;
 @Injectable()
 export class Traffic {
   stopping = false;
+  private refused = 0;
+  private readonly tooBusy = this.refusal('this node has more requests than it can answer in time');
+  private readonly noRoom = this.refusal('too many large request bodies are in flight');
+  private readonly backlog = new Backlog(this.tooBusy);
+  private readonly bodies = new Bodies(this.noRoom);
+  private readonly connections = new Connections();
+
+  constructor(metrics: Metrics) {
+    metrics.counter('mcp_pdp_overload_refusals_total', 'Requests refused as OVERLOADED', () => this.refused);
+    metrics.gauge('mcp_pdp_waiting_requests', 'Requests that wait for the processor', () => this.backlog.length);
+    metrics.gauge('mcp_pdp_body_bytes', 'Room held for large request bodies', () => this.bodies.bytes);
+    metrics.gauge('mcp_pdp_connections', 'Open HTTP connections', () => this.connections.size);
+  }
+
+  /** Call it after the key check is installed, and before the server listens. */
+  install(fastify: FastifyInstance): void {
+    this.connections.watch(fastify.server);
+    fastify.server.on('connection', () => this.backlog.noteConnection());
+    fastify.addHook('preParsing', (request, reply, body, done) => {
+      if (!request.key) return done();
+      const admitted = this.admit(request.raw, reply.raw, request.key.id, waitsItsTurn(request));
+      if (admitted instanceof PdpError) done(admitted);
+      else done(null, admitted === request.raw ? body : admitted);
+    });
+    fastify.addHook('preValidation', (request, _reply, done) => {
+      if (waitsItsTurn(request)) this.inTurn(done);
+      else done();
+    });
+  }
+
+  /** Before a body is read: the stream to read it from, or a refusal if there is no time or room for it. */
+  admit(request: IncomingMessage, response: ServerResponse, keyId: string, waits: boolean): Readable | PdpError {
+    this.connections.noteKey(request.socket);
+    if (waits && this.backlog.full) return this.tooBusy();
+    if (request.headers['transfer-encoding']) return this.bodies.meter(keyId, request, response);
+    const bytes = Number(request.headers['content-length']);
+    // A body over every route's limit is refused unread, and as too large.
+    const counts = bytes > SMALL_BODY_BYTES && bytes <= LIMITS.bulkBytes;
+    return counts && !this.bodies.reserve(keyId, bytes, response) ? this.noRoom() : request;
+  }
+
+  /** After the body is read: calls `proceed` when the request's turn comes, usually at once, or with a refusal. */
+  inTurn(proceed: (refusal?: Error) => void): void {
+    this.backlog.enter(proceed);
+  }
 
   /** Resolves when every accepted request has its answer. */
   async stop(fastify: FastifyInstance): Promise<void> {
@@ -21,4 +73,19 @@ export class Traffic {
     clearInterval(sweeper);
     clearTimeout(deadline);
   }
+
+  // One error serves every refusal: a stack trace would cost more than a decision.
+  private refusal(reason: string): () => PdpError {
+    const error = new PdpError('OVERLOADED', `${reason}; try again shortly`);
+    return () => {
+      this.refused++;
+      return error;
+    };
+  }
+}
+
+/** Health checks and management go first, so that an overloaded node can still be watched and told to refuse an agent. */
+function waitsItsTurn(request: FastifyRequest): boolean {
+  const { access } = request.routeOptions.config;
+  return access === 'enforce' || access === 'lookup';
 }
