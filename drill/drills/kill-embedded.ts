@@ -1,0 +1,21 @@
+import assert from 'node:assert/strict';
+import { databasePid, survive, twiceInARow } from '../crashes.js';
+import type { Drill } from '../run.js';
+
+export const drill: Drill = async (run) => {
+  const node = await run.node();
+  const kill = (): Promise<unknown> => node.program.stop('SIGKILL');
+
+  await survive(run, node, run.size(50, 2), [
+    function withItsDatabase() {
+      process.kill(databasePid(node), 'SIGKILL');
+      return kill();
+    },
+    kill,
+    async function onlyItsDatabase() {
+      process.kill(databasePid(node), 'SIGKILL');
+      assert.equal(await node.program.exited, 1, 'a node that has lost its database ends, to be started again');
+    },
+    twiceInARow(node, 3000),
+  ]);
+};

@@ -1,0 +1,124 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual, promisify } from 'node:util';
+import { PdpClient } from '#client';
+import { TYPES } from '#contracts';
+import { ROOT, removeFolder, temporaryFolder } from '#support/processes';
+import type { TestService } from '#support/service';
+import { elapsedMs } from '../../bench/report.js';
+import { all, checkLog, drained, msUntil } from '../checks.js';
+import { Decisions, Writes, codeOf, forbidAuditGroup, forbidPerson, personCalls } from '../load.js';
+import type { Drill, Run } from '../run.js';
+
+const UNDONE = personCalls('get_user', 'forbidden-after-the-backup');
+
+export const drill: Drill = async (run) => {
+  await underRunningNodes(run);
+  if (!run.short) await embedded(run);
+};
+
+/** Runs the first shell block under a heading of the operations page. */
+async function asDocumented(heading: string, { env }: TestService, cwd: string): Promise<void> {
+  const page = readFileSync(join(ROOT, 'docs/operations.md'), 'utf8');
+  const script = /```sh\n([^`]+)```/.exec(page.split(`# ${heading}\n`)[1] ?? '')?.[1];
+  assert.ok(script, `docs/operations.md has no commands under "${heading}"`);
+  await promisify(execFile)('sh', ['-ec', script], { cwd, env: { ...process.env, ...env } });
+}
+
+/** Everything but the log. */
+async function contents({ client }: TestService): Promise<object> {
+  return {
+    status: await client.getStatus(),
+    policies: await all((page) => client.listPolicies(page)),
+    versions: await all((page) => client.listVersions('versioned', page)),
+    entities: await all((page) => client.listEntities(page)),
+    keys: await all((page) => client.listKeys(page)),
+    catalogs: await all((page) => client.listCatalogs(page)),
+    changes: await all((page) => client.listChanges(page)),
+    schema: await client.getSchema(),
+    secret: await client.getMaskSecret(),
+  };
+}
+
+/** Stores something of every kind. Returns a key among it. */
+async function furnish(run: Run, nodes: TestService[]): Promise<string> {
+  const { client } = nodes[0]!;
+  await forbidAuditGroup(...nodes);
+  await client.putSchema('entity Document { owner: String };');
+  await client.putCatalog('files', { tools: [{ name: 'read_file', group: 'files:read' }] });
+  await client.createPolicy({ id: 'versioned', cedar: forbidPerson('first') });
+  await client.updatePolicy('versioned', { cedar: forbidPerson('second') });
+  const people = Array.from({ length: run.size(20_000, 200) }, (_, index) => ({ type: TYPES.human, id: `p${index}` }));
+  await client.putEntities(people.map((uid) => ({ uid })));
+  const writes = new Writes(run, nodes, 2, 0);
+  await writes.progress(20);
+  await writes.stop();
+  return (await client.createKey({ name: 'kept', role: 'auditor' })).key;
+}
+
+async function diverge({ client }: TestService): Promise<void> {
+  await client.createPolicy({ id: 'undone', cedar: forbidPerson(UNDONE.principal.id), enforcementMode: 'FULL' });
+  await client.deleteEntity({ type: TYPES.human, id: 'p0' });
+  await client.deletePolicy('versioned');
+}
+
+async function underRunningNodes(run: Run): Promise<void> {
+  const folder = temporaryFolder();
+  const nodes = await run.cluster(2, { PDP_SWEEP_SECONDS: String(run.size(5, 1)) });
+  const [first] = nodes;
+  const key = await furnish(run, nodes);
+  const decisions = new Decisions(run, nodes);
+  await decisions.progress(run.size(10_000, 300));
+  const backedUp = new Set(decisions.answered.keys());
+  for (const id of [...backedUp].slice(-20)) await msUntil(() => first.client.getDecision(id));
+  const before = await contents(first);
+  run.figure('backup, under load', await elapsedMs(() => asDocumented('Back up PostgreSQL', first, folder)), 'ms');
+
+  await diverge(first);
+  const later = await first.client.createKey({ name: 'later', role: 'enforcer' });
+  for (const { client } of nodes) await msUntil(async () => !(await client.decide(UNDONE)).allowed);
+  run.figure('restore, under load', await elapsedMs(() => asDocumented('Restore PostgreSQL', first, folder)), 'ms');
+  const noticed = nodes.map(({ client }) => msUntil(async () => (await client.decide(UNDONE)).allowed));
+  run.duration('every node has gone back after', Math.max(...(await Promise.all(noticed))), 7000);
+
+  let differing = 0;
+  for (const node of nodes) {
+    const { url } = node;
+    differing += Number(!isDeepStrictEqual(await contents(node), before));
+    assert.equal((await new PdpClient({ url, key }).getOwnKey()).name, 'kept');
+    assert.equal(await new PdpClient({ url, key: later.key }).getOwnKey().catch(codeOf), 'UNAUTHENTICATED');
+  }
+  run.none('nodes whose contents differ from the backup', differing);
+  await diverge(first);
+  for (const { client } of nodes) await msUntil(async () => !(await client.decide(UNDONE)).allowed);
+
+  // What was logged between the backup and the restore is given up, as far as it has left the spool.
+  for (const id of decisions.answered.keys()) if (!backedUp.has(id)) decisions.answered.delete(id);
+  await decisions.progress(300);
+  await checkLog(run, nodes, decisions);
+  run.none('decisions that failed', decisions.failedExcept());
+}
+
+async function embedded(run: Run): Promise<void> {
+  const folder = temporaryFolder();
+  const node = await run.node();
+  const key = await furnish(run, [node]);
+  const decisions = new Decisions(run, [node]);
+  await decisions.progress(1000);
+  await decisions.stop();
+  await drained(node);
+  const before = await contents(node);
+  await node.program.stop();
+  await asDocumented('Back up the embedded database', node, folder);
+  await node.start();
+  await diverge(node);
+  await node.program.stop();
+  run.defer(() => removeFolder(`${node.env.PDP_DATA_DIR}.replaced`));
+  await asDocumented('Restore the embedded database', node, folder);
+  await node.start();
+  run.none('embedded: contents differ from the backup', Number(!isDeepStrictEqual(await contents(node), before)));
+  assert.equal((await new PdpClient({ url: node.url, key }).getOwnKey()).name, 'kept');
+  await checkLog(run, [node], decisions);
+}

@@ -1,0 +1,32 @@
+rule_files: [alerts.yml]
+tests:
+  - name: a node that is a moment behind a busy store is not reported, and one that is stuck is
+    interval: 30s
+    input_series:
+      - { series: 'mcp_pdp_revision{job="mcp-pdp",instance="first"}', values: 10+10x20 }
+      - { series: 'mcp_pdp_revision{job="mcp-pdp",instance="close"}', values: 9+10x20 }
+      - { series: 'mcp_pdp_revision{job="mcp-pdp",instance="stuck"}', values: 10+0x20 }
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 8m
+        exp_samples: [{ labels: '{alertname="PdpBehind",instance="stuck"}', value: 1 }]
+
+  - name: a database outage is reported before the node stops deciding
+    interval: 30s
+    input_series:
+      - { series: 'mcp_pdp_staleness_seconds{instance="a"}', values: 0+30x20 }
+      - { series: 'mcp_pdp_spool_bytes{instance="a"}', values: 0+100x20 }
+      - { series: 'mcp_pdp_spool_limit_bytes{instance="a"}', values: 1000+0x20 }
+      - { series: 'mcp_pdp_spool_available{instance="a"}', values: 1+0x9 0+0x10 }
+      - { series: 'mcp_pdp_spool_load_failures_total{instance="a"}', values: 0+60x20 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples:
+          - { labels: '{alertname="PdpGoingStale"}', value: 1 }
+          - { labels: '{alertname="PdpSpoolFilling"}', value: 1 }
+      - expr: count by (alertname) (ALERTS{alertstate="firing",alertname=~"PdpSpoolRefusing|PdpLogNotLoading"})
+        eval_time: 8m
+        exp_samples:
+          - { labels: '{alertname="PdpSpoolRefusing"}', value: 1 }
+          - { labels: '{alertname="PdpLogNotLoading"}', value: 1 }
