@@ -1,5 +1,6 @@
 import {
   ENFORCEMENT_MODES,
+  POLICY_ID,
   POLICY_STATUSES,
   type EnforcementMode,
   type PolicyApply,
@@ -11,9 +12,8 @@ import { PageQueryDto } from '../http/paging.js';
 
 const optional = true;
 
-// Ids appear in URLs, file names and comma-separated lists.
 const ID: [RegExp, string] = [
-  /^[A-Za-z0-9][\w.:@-]{0,127}$/,
+  POLICY_ID,
   'up to 128 letters, digits and . _ : @ - characters, starting with a letter or digit',
 ];
 
