@@ -3,6 +3,7 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { PERMISSIONS, PdpError, holds } from '#contracts';
 import { KeyRing, hashKey } from '../keys/key-ring.js';
 import { Store } from '../sync/store.js';
+import { noRoute } from './problems.js';
 import { Traffic } from './traffic.js';
 
 // The OpenAPI library registers these itself, so they can't carry an `access`.
@@ -35,7 +36,7 @@ export class AccessControl {
   private admit(request: FastifyRequest): void {
     const { access } = request.routeOptions.config;
     if (access === 'open') return;
-    if (!access) throw new PdpError('NOT_FOUND', `no route ${request.method} ${request.url.slice(0, 200)}`);
+    if (!access) throw noRoute(request);
     const header = request.headers.authorization ?? '';
     const scheme = BEARER.exec(header);
     if (!scheme) throw new PdpError('UNAUTHENTICATED', 'send a key as Authorization: Bearer <key>');

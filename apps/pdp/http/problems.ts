@@ -17,6 +17,11 @@ export function schemaError(failures: FastifySchemaValidationError[], root = '')
   return malformed(`${path || 'the body'} ${message}`);
 }
 
+/** Leaves the query out, since a caller may have put a key there. */
+export function noRoute({ method, url }: FastifyRequest): PdpError {
+  return new PdpError('NOT_FOUND', `no route ${method} ${url.split('?')[0]!.slice(0, 200)}`);
+}
+
 /** Turns every failure into an RFC 9457 problem. */
 @Catch()
 @Injectable()
@@ -42,8 +47,7 @@ export class Problems implements ExceptionFilter {
 function asPdpError(failure: unknown, request: FastifyRequest): PdpError {
   if (failure instanceof PdpError) return failure;
   const status = failure instanceof HttpException ? failure.getStatus() : (failure as FastifyError).statusCode;
-  if (status === 404)
-    return new PdpError('NOT_FOUND', `no route ${request.method} ${request.url.split('?')[0]!.slice(0, 200)}`);
+  if (status === 404) return noRoute(request);
   if (status === 413)
     return new PdpError('TOO_LARGE', `the body is over the limit of ${request.routeOptions.bodyLimit / 2 ** 20} MiB`);
   if (status === 415) return malformed('the body must be sent as Content-Type: application/json');

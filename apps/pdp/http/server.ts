@@ -15,11 +15,11 @@ export function createAdapter(): FastifyAdapter {
     // Fastify's defaults would turn "5000" into 5000 and drop unknown fields.
     ajv: { customOptions: { coerceTypes: false, removeAdditional: false, useDefaults: false, allowUnionTypes: true } },
     schemaErrorFormatter: (failures) => schemaError(failures),
-    frameworkErrors: (failure: Error, _request: unknown, reply: FastifyReply) => {
+    frameworkErrors: (_failure: Error, _request: unknown, reply: FastifyReply) => {
       void reply
         .code(400)
         .type('application/problem+json')
-        .send(JSON.stringify(malformed(failure.message).toProblem()));
+        .send(JSON.stringify(malformed('the path is too long, or is not percent-encoded UTF-8').toProblem()));
     },
   });
   const fastify: FastifyInstance = adapter.getInstance();
