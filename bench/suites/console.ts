@@ -1,5 +1,5 @@
 import type { Browser, Page } from 'playwright-core';
-import { launchChromium, openConsole } from '#support/browser';
+import { launchChromium, openConsole, settled, shownAt } from '#support/browser';
 import { LogTraffic } from '#support/log-traffic';
 import { ADMIN_KEY, startService, type TestService } from '#support/service';
 import { fillLog } from '../fill-log.js';
@@ -43,19 +43,10 @@ async function screensOf({ client }: TestService): Promise<Screen[]> {
   ];
 }
 
-/** The page's own clock at the first frame in which the expression is true. It starts with the navigation. */
-async function timeUntil(page: Page, expression: string): Promise<number> {
-  const found = await page.waitForFunction(`(${expression}) && performance.now()`, undefined, { timeout: 120_000 });
-  return (await found.jsonValue()) as number;
-}
-
 async function load(page: Page, { path, usable }: Screen): Promise<{ usable: number; complete: number }> {
   await page.goto(path, { waitUntil: 'commit' });
-  const times = {
-    usable: await timeUntil(page, `document.querySelector(${JSON.stringify(usable)})`),
-    complete: await timeUntil(page, `!document.querySelector('[role=progressbar]')`),
-  };
-  await page.waitForLoadState('networkidle', { timeout: 120_000 });
+  const times = { usable: await shownAt(page, usable), complete: await settled(page) };
+  await page.waitForLoadState('networkidle');
   return times;
 }
 

@@ -57,10 +57,18 @@ export async function signIn(page: Page, key: string): Promise<void> {
   await page.keyboard.press('Enter');
 }
 
-/** Waits until the screen has a title and nothing on it is still loading. */
-export async function settled(page: Page): Promise<void> {
-  await page.waitForFunction(() => {
-    const { document } = globalThis as unknown as { document: { querySelector(selector: string): unknown } };
-    return document.querySelector('h1') && !document.querySelector('[role=progressbar], [aria-busy=true]');
-  });
+declare const document: { querySelector(selector: string): unknown };
+
+/** Waits for a frame in which the selector matches, and gives the milliseconds since the navigation began. */
+export async function shownAt(page: Page, selector: string): Promise<number> {
+  const time = await page.waitForFunction(
+    (wanted) => (document.querySelector(wanted) ? performance.now() : 0),
+    selector,
+  );
+  return time.jsonValue();
+}
+
+/** The same, for a screen that has a title and on which nothing is still loading. */
+export function settled(page: Page): Promise<number> {
+  return shownAt(page, 'body:has(h1):not(:has([role=progressbar], [aria-busy=true]))');
 }

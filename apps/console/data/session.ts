@@ -6,7 +6,7 @@ type Session = { key: string; info: KeyInfo } | { key?: undefined; info?: undefi
 
 export const session = createStore<Session>({}, 'mcp-pdp.session');
 
-const clientFor = (key: string): PdpClient => new PdpClient({ url: location.origin, key });
+const clientFor = (key: string): PdpClient => new PdpClient({ url: location.origin, key, timeoutMs: 60_000 });
 
 export function api(): PdpClient {
   return clientFor(session.get().key ?? '');
@@ -39,6 +39,11 @@ export async function signIn(key: string): Promise<void> {
 export function signOut(notice?: string): void {
   session.set({ notice });
   queryClient.clear();
+}
+
+/** One outage fails every card on a screen, so one click retries them all. */
+export function retryFailed(): Promise<void> {
+  return queryClient.refetchQueries({ type: 'active', predicate: ({ state }) => state.status === 'error' });
 }
 
 function onError(error: Error): void {

@@ -89,6 +89,7 @@ export default function CedarEditor({ value, onChange, readOnly, validation }: E
       bracketMatching(),
       closeBrackets(),
       typeOverSelection,
+      EditorView.domEventObservers({ focus: () => void loadSchema().catch(() => {}) }),
       autocompletion({ override: [complete], icons: false }),
       keymap.of([...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
       cedarLanguage,
@@ -101,7 +102,6 @@ export default function CedarEditor({ value, onChange, readOnly, validation }: E
       }),
     ];
     view.current = new EditorView({ root, parent: root, doc: value, extensions });
-    if (!readOnly) loadSchema().catch(() => {});
     return () => view.current?.destroy();
   }, [readOnly]);
 

@@ -1,8 +1,9 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { ChartColumn } from 'lucide-react';
-import { Suspense, lazy, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import type { LogSummary, LoggedDecision } from '#client';
+import { useLateScript } from '../data/late-script';
 import { api } from '../data/session';
 import { RANGE_LABELS, rangeOf } from '../data/time-range';
 import { pathTo, useUrlState } from '../data/url';
@@ -15,8 +16,6 @@ import { Connect } from './connect';
 import { Rankings } from './rankings';
 import { ServiceState } from './service-state';
 
-const DecisionsChart = lazy(() => import('./decisions-chart'));
-
 export function Overview(): ReactNode {
   const [{ range = '24h' }, update] = useUrlState();
   const summary = useQuery({
@@ -25,6 +24,7 @@ export function Overview(): ReactNode {
     placeholderData: keepPreviousData,
     refetchInterval: ({ state }) => (state.data?.total ? 30_000 : 5000),
   });
+  const Chart = useLateScript('chart', () => import('./decisions-chart'));
   const quiet = summary.data?.total === 0;
   const latest = useQuery({
     queryKey: ['log', 'latest'],
@@ -47,10 +47,10 @@ export function Overview(): ReactNode {
         <>
           <Card title="Decisions" lead={summary.data && `${counted(summary.data.total, 'call')}. Times are UTC.`}>
             <Loaded query={summary} rows={10}>
-              {(data) => <Decisions summary={data} range={range} />}
+              {(data) => <Decisions summary={data} range={range} Chart={Chart} />}
             </Loaded>
           </Card>
-          <Rankings range={range} />
+          <Rankings range={range} enabled={!summary.isPending && !summary.isPlaceholderData} />
         </>
       )}
       <ServiceState />
@@ -78,7 +78,13 @@ function useZoomed(summary: LogSummary): LogSummary {
     : summary;
 }
 
-function Decisions({ summary, range }: { summary: LogSummary; range: string }): ReactNode {
+interface DecisionsProps {
+  summary: LogSummary;
+  range: string;
+  Chart?: (props: { summary: LogSummary }) => ReactNode;
+}
+
+function Decisions({ summary, range, Chart }: DecisionsProps): ReactNode {
   const { total, byDecision } = summary;
   const zoomed = useZoomed(summary);
   if (total === 0)
@@ -101,9 +107,7 @@ function Decisions({ summary, range }: { summary: LogSummary; range: string }): 
           </Link>
         ))}
       </div>
-      <Suspense fallback={<div className="chart" role="progressbar" aria-label="Loading the chart" />}>
-        <DecisionsChart summary={zoomed} />
-      </Suspense>
+      {Chart ? <Chart summary={zoomed} /> : <div className="chart" role="progressbar" aria-label="Loading the chart" />}
     </>
   );
 }

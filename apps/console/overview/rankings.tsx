@@ -38,16 +38,19 @@ function PolicyName({ id, partial }: { id: string; partial: boolean }): ReactNod
   );
 }
 
-export function Rankings({ range }: { range: string }): ReactNode {
+/** Each ranking scans the log, as the chart above does. They wait for `enabled`, so that the chart comes first. */
+export function Rankings({ range, enabled }: { range: string; enabled: boolean }): ReactNode {
   const impact = useQuery({
     queryKey: ['impact ranking', range],
     queryFn: () => api().getImpactRanking({ ...rangeOf(range), limit: LIMIT }),
     placeholderData: keepPreviousData,
+    enabled,
   });
   const ranking = useQuery({
     queryKey: ['log', 'ranking', range],
     queryFn: () => api().getRanking({ ...rangeOf(range), limit: 5 }),
     placeholderData: keepPreviousData,
+    enabled,
   });
   return (
     <>

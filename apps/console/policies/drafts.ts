@@ -1,4 +1,5 @@
 import type { Policy, PolicyFields, PolicyInput } from '#client';
+import { can } from '../data/session';
 import { createStore } from '../data/store';
 import { mergeText } from './merge';
 
@@ -32,7 +33,8 @@ export function changedFields(from: Edits, to: Edits): (typeof EDITABLE)[number]
 
 /** `undefined` names the new policy. */
 export function useDraft(id: string | undefined): Draft | undefined {
-  return drafts.use().find(({ base }) => base?.id === id);
+  // A draft outlives an expired key, and the next key may be a reader's, who must see the stored text.
+  return drafts.use().find(({ base }) => base?.id === id && can('author'));
 }
 
 export function dropDraft(id: string | undefined): void {

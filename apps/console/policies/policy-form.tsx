@@ -1,15 +1,14 @@
 import { useQuery } from '@tanstack/react-query';
 import { CircleAlert, CircleCheck, TriangleAlert } from 'lucide-react';
-import { Suspense, lazy, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import type { Validation } from '#client';
+import { useLateScript } from '../data/late-script';
 import { api, can } from '../data/session';
 import { useSettled } from '../data/settled';
-import { Input, type Binding } from '../ui/fields';
+import { Input, TextArea, type Binding } from '../ui/fields';
 import { Card } from '../ui/page';
 import { Failure, describeDiagnostic } from '../ui/states';
 import type { Edits } from './drafts';
-
-const CedarEditor = lazy(() => import('../editor/cedar-editor'));
 
 interface FormProps {
   edits: Edits;
@@ -21,6 +20,7 @@ interface FormProps {
 }
 
 export function PolicyForm({ edits, isNew, onChange, onSubmit, actions, error }: FormProps): ReactNode {
+  const Editor = useLateScript('editor', () => import('../editor/cedar-editor'));
   const readOnly = !can('author');
   const cedar = useSettled(edits.cedar, 250);
   const check = useQuery({
@@ -49,9 +49,11 @@ export function PolicyForm({ edits, isNew, onChange, onSubmit, actions, error }:
       >
         <Failure error={error} />
         <div className="section">
-          <Suspense fallback={<div className="editor" role="progressbar" aria-label="Loading the editor" />}>
-            <CedarEditor {...bind('cedar')} validation={validation} />
-          </Suspense>
+          {Editor ? (
+            <Editor {...bind('cedar')} validation={validation} />
+          ) : (
+            <div className="editor" role="progressbar" aria-label="Loading the editor" />
+          )}
           <Failure error={check.error} retry={check.refetch} />
           {!readOnly && !check.error && <Findings validation={validation} />}
         </div>
@@ -66,7 +68,7 @@ export function PolicyForm({ edits, isNew, onChange, onSubmit, actions, error }:
             {...bind('priority')}
           />
         </div>
-        <Input label="Description" {...bind('description')} />
+        <TextArea label="Description" rows={2} {...bind('description')} />
       </Card>
     </form>
   );

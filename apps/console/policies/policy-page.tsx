@@ -3,7 +3,7 @@ import { Copy, FlaskConical, History, ScrollText, SearchX } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link, useNavigate, useParams } from 'react-router';
 import type { Policy } from '#client';
-import { api, can, hasCode } from '../data/session';
+import { api, can, hasCode, queryClient } from '../data/session';
 import { pathTo } from '../data/url';
 import { ImpactCard } from '../rollout/impact';
 import { ReplayCard, ReplayPanel } from '../rollout/replay';
@@ -14,7 +14,17 @@ import { Badge, Effect, ModeBadge, When } from '../ui/labels';
 import { Page } from '../ui/page';
 import { Empty, Failure, Loaded, Notice, describeDiagnostic } from '../ui/states';
 import { Conflict } from './conflict';
-import { changedFields, drafts, dropDraft, editsOf, fieldsOf, keepDraft, trialOf, useDraft } from './drafts';
+import {
+  changedFields,
+  drafts,
+  dropDraft,
+  editsOf,
+  fieldsOf,
+  keepDraft,
+  trialOf,
+  useDraft,
+  type Draft,
+} from './drafts';
 import { PolicyForm } from './policy-form';
 import { governs, usePolicyWrite } from './policy-write';
 import { Versions } from './versions';
@@ -22,6 +32,7 @@ import { Versions } from './versions';
 export function PolicyPage(): ReactNode {
   const id = useParams().id!;
   const query = useQuery({ queryKey: ['policy', id], queryFn: () => api().getPolicy(id), refetchInterval: 15_000 });
+  const draft = useDraft(id);
   if (hasCode(query.error, 'NOT_FOUND')) return <Missing id={id} />;
   if (!query.data)
     return (
@@ -68,7 +79,7 @@ export function PolicyPage(): ReactNode {
       )}
       <div className="with-aside">
         <div className="stack">
-          <Editing policy={policy} />
+          <Editing policy={policy} draft={draft} />
           <ImpactCard policyId={id} />
         </div>
         <div className="stack">
@@ -80,8 +91,7 @@ export function PolicyPage(): ReactNode {
   );
 }
 
-function Editing({ policy }: { policy: Policy }): ReactNode {
-  const draft = useDraft(policy.id);
+function Editing({ policy, draft }: { policy: Policy; draft: Draft | undefined }): ReactNode {
   const base = draft?.base ?? policy;
   const edits = draft?.edits ?? editsOf(policy);
   const [confirming, setConfirming] = useState(false);
@@ -91,6 +101,8 @@ function Editing({ policy }: { policy: Policy }): ReactNode {
       const saved = await api()
         .updatePolicy(policy.id, fieldsOf(edits), options)
         .finally(() => setConfirming(false));
+      // Before the draft goes, or the editor would show the old text for a moment.
+      queryClient.setQueryData(['policy', saved.id], saved);
       // Whatever was typed while the request was under way stays as a draft.
       const typed = drafts.get().find((each) => each.base?.id === policy.id)?.edits ?? edits;
       if (changedFields(edits, typed).length > 0) keepDraft({ base: saved, edits: typed });

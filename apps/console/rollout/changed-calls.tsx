@@ -1,4 +1,5 @@
-import { useState, type ReactNode } from 'react';
+import { useEffect, useState, type ReactNode } from 'react';
+import { useLocation } from 'react-router';
 import type { Breakdown, LogEntry } from '#client';
 import { EntryDrawer } from '../log/entry-drawer';
 import { count, share, utc } from '../ui/format';
@@ -19,6 +20,9 @@ const FIRST_ROWS = 5;
 export function ChangedCalls<Kind extends string>({ kinds, result }: Props<Kind>): ReactNode {
   const [opened, setOpened] = useState<string>();
   const [whole, setWhole] = useState(false);
+  // A link in the open call may lead to the very screen that is behind it.
+  const visit = useLocation().key;
+  useEffect(() => setOpened(undefined), [visit]);
   const names = Object.keys(kinds) as Kind[];
   const counts = names
     .filter((kind) => result[kind] > 0)

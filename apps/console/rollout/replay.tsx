@@ -19,6 +19,8 @@ const KINDS: ChangeKinds<keyof ReplayCounts> = {
   notReplayable: { label: 'Not replayable', tone: 'plain' },
 };
 
+const LONGEST_REPLAY_MS = 3_600_000;
+
 interface Run {
   policy: PolicyInput;
   period: string;
@@ -34,7 +36,10 @@ function useReplay(policy: PolicyInput, atOnce: boolean): { controls: ReactNode;
   const { data, error, isFetching } = useQuery({
     queryKey: ['log', 'replay', id, run],
     queryFn: ({ signal }) =>
-      api().replay({ policies: [run!.policy], ...rangeOf(run!.period) }, { signal, onProgress: setProgress }),
+      api().replay(
+        { policies: [run!.policy], ...rangeOf(run!.period) },
+        { signal, onProgress: setProgress, timeoutMs: LONGEST_REPLAY_MS },
+      ),
     enabled: run !== undefined,
     staleTime: Infinity,
     refetchOnWindowFocus: false,

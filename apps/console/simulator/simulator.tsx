@@ -87,7 +87,14 @@ function Workbench({ initial, atOnce }: { initial: CallForm; atOnce?: boolean })
           <Input label="Time (UTC)" hint="Empty means now." type="datetime-local" step={1} {...bind('at')} />
           {unsaved.length > 0 && (
             <label className="check">
-              <input type="checkbox" checked={withDrafts} onChange={(event) => setWithDrafts(event.target.checked)} />
+              <input
+                type="checkbox"
+                checked={withDrafts}
+                onChange={(event) => {
+                  setWithDrafts(event.target.checked);
+                  simulation.reset();
+                }}
+              />
               Enforce my unsaved edits to {unsaved.map(({ id }) => id).join(', ')}
             </label>
           )}

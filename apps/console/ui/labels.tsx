@@ -41,6 +41,7 @@ export function ResultBadge({ result, effect }: { result: PolicyResult; effect: 
 }
 
 export function PolicyLinks({ ids, most = Infinity }: { ids: string[]; most?: number }): ReactNode {
+  if (ids.length === 0) return null;
   return (
     <span className="links">
       {ids.slice(0, most).map((id) => (

@@ -1,6 +1,7 @@
 import { CircleAlert, Info, TriangleAlert, type LucideIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { PdpError, type Diagnostic } from '#client';
+import { retryFailed } from '../data/session';
 
 const ICONS = { info: Info, warn: TriangleAlert, bad: CircleAlert };
 
@@ -60,7 +61,7 @@ export function Empty(props: { icon: LucideIcon; title: string; children?: React
 }
 
 interface LoadedProps<Data> {
-  query: { data: Data | undefined; error: Error | null; isPlaceholderData: boolean; refetch: () => unknown };
+  query: { data: Data | undefined; error: Error | null; isPlaceholderData: boolean };
   rows?: number;
   children: (data: Data) => ReactNode;
 }
@@ -69,7 +70,7 @@ interface LoadedProps<Data> {
 export function Loaded<Data>({ query, rows, children }: LoadedProps<Data>): ReactNode {
   return (
     <>
-      <Failure error={query.error} retry={query.refetch} />
+      <Failure error={query.error} retry={retryFailed} />
       {query.data === undefined ? (
         !query.error && <Loading rows={rows} />
       ) : (
