@@ -219,6 +219,17 @@ describe('tool calls', () => {
     await expect(authzen.evaluate(request)).rejects.toMatchObject({ code: 'INVALID_TARGET' });
   });
 
+  test('a tool with several kinds of target applies to those that its schema lists', async () => {
+    const on = (type) =>
+      authzen.evaluate({
+        ...toolCall('jane', ''),
+        action: { name: 'describe_entitlement' },
+        resource: { type, id: 'sam' },
+      });
+    expect(await on(TYPES.role)).toEqual({ decision: true });
+    expect(await on(TYPES.human)).toMatchObject({ decision: false, context: { error: { code: 'NOT_APPLICABLE' } } });
+  });
+
   test('a mandatory obligation goes only to a caller that supports it', async () => {
     const masked = (context) => authzen.evaluate(toolCall('jane', 'get_user', { agent: 'bot-client', ...context }));
     const properties = {
@@ -392,7 +403,7 @@ test('no odd value anywhere in a request gives a 5xx', async () => {
     const response = await post(url, put(request, at.split('.'), value));
     expect(response.status, await response.text()).toBeLessThan(500);
   });
-  await fc.assert(property, { seed: 8, numRuns: Number(process.env.RUNS ?? 500) });
+  await fc.assert(property, { seed: 8, numRuns: 500 });
 });
 
 test('the metadata is open, and names the address that was used', async () => {

@@ -81,7 +81,7 @@ function actionOf(vocabulary: Vocabulary, request: AuthzenRequest, principal: En
   const bound = named.length === 0 && isToolCall(request);
   const actions = bound ? [vocabulary.tool(id)] : named;
   const fitting = actions.filter(
-    (action) => action.principalTypes.includes(principal.type) && (bound || resourceTypesOf(action).includes(type)),
+    (action) => action.principalTypes.includes(principal.type) && (bound || appliesTo(action, request.resource)),
   );
   if (actions.length === 0 || fitting.length === 1) return fitting[0];
   if (fitting.length > 1)
@@ -89,9 +89,20 @@ function actionOf(vocabulary: Vocabulary, request: AuthzenRequest, principal: En
   return `the action ${name} does not apply to a subject of type ${principal.type} and a resource of type ${type}`;
 }
 
-function resourceTypesOf(action: Action): string[] {
-  if (!isTool(action)) return action.resourceTypes;
-  return action.listing?.targetArgument ? action.namedTypes : [];
+function appliesTo(action: Action, resource: EntityRef): boolean {
+  if (!isTool(action)) return action.resourceTypes.includes(resource.type);
+  if (!action.listing?.targetArgument || !action.namedTypes.includes(resource.type)) return false;
+  return kindArgument(action, resource) !== undefined;
+}
+
+/** The resource's kind as the tool spells it. Undefined when its schema lists kinds, and not this one. */
+function kindArgument(tool: Tool, resource: EntityRef): string | undefined {
+  const kind = tool.kindOf(resource);
+  const { targetKindArgument, inputSchema } = tool.listing!;
+  const properties = inputSchema?.properties as Record<string, { enum?: unknown } | null> | undefined;
+  const listed = targetKindArgument && properties?.[targetKindArgument]?.enum;
+  if (!Array.isArray(listed)) return kind;
+  return listed.find((value): value is string => typeof value === 'string' && value.toUpperCase() === kind);
 }
 
 /** The arguments of the call of `tool` on `resource`, so that rules on arguments see what rules on resources see. */
@@ -99,11 +110,13 @@ function naming(tool: Tool, resource: EntityRef, given: JsonObject = {}): JsonOb
   const { targetArgument = '', targetKindArgument } = tool.listing!;
   const numeric = tool.input.attributes[targetArgument]?.type === 'Long' && /^-?\d{1,15}$/.test(resource.id);
   const implied: JsonObject = { [targetArgument]: numeric ? Number(resource.id) : resource.id };
-  if (targetKindArgument) implied[targetKindArgument] = tool.kindOf(resource);
+  if (targetKindArgument) implied[targetKindArgument] = kindArgument(tool, resource)!;
   for (const [name, value] of Object.entries(implied)) {
     if (!Object.hasOwn(given, name)) continue;
     const sent = given[name];
-    if ((name === targetKindArgument && typeof sent === 'string' ? sent.toUpperCase() : sent) === value) continue;
+    if (sent === value) continue;
+    if (name === targetKindArgument && typeof sent === 'string' && sent.toUpperCase() === tool.kindOf(resource))
+      continue;
     throw new PdpError('INVALID_TARGET', `action.properties.${name} and the resource name different targets`);
   }
   return { ...implied, ...given };
