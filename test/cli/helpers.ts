@@ -1,6 +1,10 @@
+import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { createServer, request } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
-import { expect } from 'vitest';
+import { buffer } from 'node:stream/consumers';
+import { expect, onTestFinished } from 'vitest';
 import { runCli, temporaryFolder } from '#support/processes';
 
 /** A folder with these files, in which `run` and `json` start the real executable. */
@@ -18,6 +22,22 @@ export function workspace(files: Record<string, string | Buffer> = {}, env: Reco
     return JSON.parse(stdout);
   };
   return { folder, env, write, run, json, path: (name: string) => join(folder, name) };
+}
+
+/** A way to the service on which a test can act just before each PUT, or cut it off by answering false. */
+export async function beforeEachPut(url: string, act: (body: { dryRun?: boolean }) => unknown): Promise<string> {
+  const server = createServer((incoming, outgoing) => {
+    const { method, headers } = incoming;
+    void buffer(incoming).then(async (body) => {
+      if (method === 'PUT' && (await act(JSON.parse(body.toString()))) === false) return void outgoing.destroy();
+      request(url + incoming.url!, { method, headers }, (answer) => {
+        answer.pipe(outgoing.writeHead(answer.statusCode!, answer.headers));
+      }).end(body);
+    });
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
 export const person = (id: string) => ({ type: 'Openiam::User::Human', id });

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { PdpError, type PolicyInput, type Replay, type TimeRange } from '#client';
 import { choice, defineWithJson, integer, pastInstant, repeated, withTimeRange } from '../options.js';
+import { mapRequests } from '../paging.js';
 import { describeImpact, describeReplay, overLimit, runReplay, unmeasured } from '../rollout/reports.js';
 import { jsonObject, simulate } from '../rollout/simulation.js';
 import { connect } from '../service.js';
@@ -92,6 +93,7 @@ async function showReplay(paths: string[], options: ReplayOptions): Promise<void
     throw new PdpError('INVALID_SETTING', 'name a .cedar file or a folder, or a stored policy with --policy');
   }
   const client = connect({ patient: true });
+  await mapRequests(ids, (id) => client.getPolicy(id));
   const replayWith = (drafts: PolicyInput[]): Promise<Replay> => {
     const stored = ids.map((id): PolicyInput => ({ id, status: 'ACTIVE', enforcementMode: 'FULL' }));
     const policies = [...new Map([...stored, ...drafts].map((draft) => [draft.id, draft])).values()];

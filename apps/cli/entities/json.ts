@@ -35,7 +35,8 @@ function checked(json: unknown, source: Omit<Sourced, 'entity'>): Sourced {
     );
   };
   if (!isRecord(json) || !isRef(json.uid)) return refuse(`an entity is an object with a "uid" of the form ${A_REF}`);
-  const { parents = [] } = json;
+  const { attrs = {}, parents = [] } = json;
+  if (!isRecord(attrs)) refuse('"attrs" must be an object');
   if (!Array.isArray(parents) || !parents.every(isRef)) refuse(`"parents" must be an array of ${A_REF}`);
   return { ...source, entity: { ...json, uid: plainRef(json.uid) } };
 }

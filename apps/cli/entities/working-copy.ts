@@ -53,9 +53,12 @@ export class WorkingCopy {
   edit(uid: EntityRef, source: Omit<Sourced, 'entity'>): Entity {
     const key = formatRef(uid);
     const earlier = this.pending.get(key);
-    const { attrs, parents = [], ...rest } = earlier?.entity ?? this.stored.get(key) ?? {};
-    const entity = { ...rest, uid, attrs: { ...attrs }, parents: parents.map(plainRef) };
-    this.pending.set(key, { ...(earlier ?? source), entity });
+    const base = earlier?.entity ?? this.stored.get(key);
+    const entity = Object.assign(earlier?.entity ?? { uid, tags: base?.tags }, {
+      attrs: earlier?.entity.attrs ?? { ...base?.attrs },
+      parents: base?.parents?.map(plainRef) ?? [],
+    });
+    if (!earlier) this.pending.set(key, { place: source.place, label: source.label, columns: source.columns, entity });
     return entity;
   }
 

@@ -1,9 +1,11 @@
 import { readdir, realpath, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Cedar, placeInFile, splitPolicies, type PolicyStatement } from '#cedar';
+import type { PolicyStatement } from '#cedar';
+import { cutStatements, placeInFile } from '../../../libs/cedar/text/index.js';
 import { POLICY_ID, PdpError, type Diagnostic } from '#contracts';
 import { cannotRead, fileError, readBytes, readText } from '../files.js';
 import { count, type FileDiagnostic } from '../terminal/output.js';
+import { plainAnnotations } from './statement-text.js';
 
 export interface FilePolicy extends PolicyStatement {
   id: string;
@@ -11,9 +13,6 @@ export interface FilePolicy extends PolicyStatement {
 }
 
 export const POLICY_FILE = /\.cedar$/i;
-
-/** Its worker starts on first use and doesn't keep the process alive. */
-export const cedar = new Cedar();
 
 export const isFolder = async (path: string): Promise<boolean> =>
   (await stat(path).catch(cannotRead(path))).isDirectory();
@@ -61,7 +60,7 @@ export async function parsePolicyFiles(files: string[]): Promise<{ policies: Fil
   const byId = new Map<string, FilePolicy>();
   const errors: FileDiagnostic[] = [];
   for (const file of files) {
-    const statements = await splitPolicies(cedar, await readText(file)).catch(noteErrors(file, errors));
+    const statements = await statementsIn(await readText(file)).catch(noteErrors(file, errors));
     for (const statement of statements ?? []) {
       const problem = problemOf(statement, byId);
       if (problem) errors.push({ file, line: statement.line, column: statement.column, ...problem });
@@ -69,6 +68,20 @@ export async function parsePolicyFiles(files: string[]): Promise<{ policies: Fil
     }
   }
   return { policies: [...byId.values()], errors };
+}
+
+/**
+ * Starting Cedar takes longer than all the rest of a diff, so it is asked only about a file that isn't plain.
+ * Whatever is stored or tested is validated later in any case.
+ */
+async function statementsIn(text: string): Promise<PolicyStatement[]> {
+  const statements = cutStatements(text).map((piece) => {
+    const annotations = plainAnnotations(piece.cedar);
+    return annotations && { ...piece, annotations, id: annotations.id };
+  });
+  if (statements.every((statement) => statement !== undefined)) return statements;
+  const [{ splitPolicies }, { cedar }] = await Promise.all([import('#cedar'), import('./cedar.js')]);
+  return splitPolicies(cedar, text);
 }
 
 function problemOf({ id }: PolicyStatement, earlier: Map<string, FilePolicy>): Diagnostic | undefined {

@@ -3,7 +3,8 @@ import { readText } from '../files.js';
 import { failCheck } from '../terminal/failure.js';
 import { count, oneLine, show, type FileDiagnostic, type JsonOption } from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
-import { cedar, findPolicyFiles, noteErrors, refuseErrors, rewrite } from './folder.js';
+import { cedar } from './cedar.js';
+import { findPolicyFiles, noteErrors, refuseErrors, rewrite } from './folder.js';
 
 export type FormatOptions = JsonOption & { check?: boolean };
 

@@ -8,7 +8,8 @@ import { inFile, parseJson, readText } from '../files.js';
 import { failCheck } from '../terminal/failure.js';
 import { count, formatDiagnostic, show, type FileDiagnostic, type JsonOption } from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
-import { cedar, findPolicyFiles, isFolder, parsePolicyFiles, placeAt } from './folder.js';
+import { cedar } from './cedar.js';
+import { findPolicyFiles, isFolder, parsePolicyFiles, placeAt } from './folder.js';
 import { LOCK_FILE, catalogBody, readLock, type Lock } from './lock-file.js';
 import { annotatedSettings } from './plan.js';
 

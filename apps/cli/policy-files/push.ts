@@ -12,6 +12,9 @@ export type PushOptions = JsonOption & PlanOptions & TimeRange & { dryRun?: bool
 
 export async function pushPolicies(paths: string[], options: PushOptions): Promise<void> {
   const { json, dryRun, maxNewlyRefused } = options;
+  if ((options.from ?? options.to) && maxNewlyRefused === undefined) {
+    throw new PdpError('INVALID_SETTING', '--from and --to limit a replay: add --max-newly-refused');
+  }
   const client = connect({ patient: true });
   const plan = await withProgress('Comparing policies', () => makePlan(client, paths, options));
   if (!json) print(describePlan(plan));

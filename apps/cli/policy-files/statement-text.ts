@@ -1,4 +1,4 @@
-import { tokensOf } from '#cedar';
+import { tokensOf } from '../../../libs/cedar/text/index.js';
 import { withUnixLines } from '../files.js';
 
 interface Annotation {
@@ -25,6 +25,17 @@ export function headOf(text: string): { start: number; annotations: Map<string, 
     previous = token.text;
   }
   return { start: start ?? 0, annotations };
+}
+
+/** The annotations of what is evidently one statement, unless one of them has an escape that only Cedar can read. */
+export function plainAnnotations(text: string): Record<string, string> | undefined {
+  const code = [...tokensOf(text)].filter(({ kind }) => kind !== 'comment').map((token) => token.text);
+  const effects = code.filter((word) => word === 'permit' || word === 'forbid');
+  const literals = [...headOf(text).annotations].map(
+    ([name, { literal = '""' }]) => [name, literal.slice(1, -1)] as const,
+  );
+  const plain = effects.length === 1 && code.at(-1) === ';' && literals.every(([, value]) => !value.includes('\\'));
+  return plain ? Object.fromEntries(literals) : undefined;
 }
 
 /**

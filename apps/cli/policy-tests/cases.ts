@@ -5,7 +5,7 @@ import { Directory, PolicySet, parseEntity, type Vocabulary } from '#engine';
 import { readJsonEntities } from '../entities/json.js';
 import type { Sourced } from '../entities/sourced.js';
 import { fileError, readText } from '../files.js';
-import { cedar } from '../policy-files/folder.js';
+import { cedar } from '../policy-files/cedar.js';
 import type { CheckedPolicies } from '../policy-files/offline.js';
 import { resolveRef } from '../service.js';
 import type { Place } from '../terminal/output.js';

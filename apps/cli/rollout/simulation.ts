@@ -1,6 +1,7 @@
 import { InvalidArgumentError } from 'commander';
 import {
   PdpError,
+  messageOf,
   type Json,
   type JsonObject,
   type PdpClient,
@@ -30,7 +31,12 @@ export interface SimulateOptions extends JsonOption {
 }
 
 export function jsonObject(text: string): JsonObject {
-  const value = parseJson(text, 'the value of --args or --context');
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`${messageOf(error)}.`);
+  }
   if (isRecord(value)) return value as JsonObject;
   throw new InvalidArgumentError('It must be a JSON object.');
 }

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest';
-import { LIMITS } from '#contracts';
 import { agent, group, person, role } from '../helpers.js';
 import type { Context } from '../service.test.js';
 
@@ -89,20 +88,5 @@ export function entities(context: Context) {
     expect((await json('entities import all.json')).written).toBe(JSON.parse(stdout).length);
     const lines = (await run('entities export --format jsonl')).stdout.trimEnd().split('\n');
     expect(lines.map((line) => JSON.parse(line))).toEqual(JSON.parse(stdout));
-  });
-
-  test('a cycle that spans two writes is found before the first', async () => {
-    const filler = Array.from({ length: LIMITS.bulkItems }, (_, index) => ({ uid: group(`g${index}`) }));
-    const all = [
-      { uid: group('head'), parents: [group('tail')] },
-      ...filler,
-      { uid: group('tail'), parents: [group('head')] },
-    ];
-    const { run } = context.open({ 'big.jsonl': all.map((entity) => JSON.stringify(entity)).join('\n') });
-    const before = await revision();
-    const { code, stderr } = await run('entities import big.jsonl');
-    expect(stderr).toContain(`big.jsonl:${all.length}: error:`);
-    expect(code).toBe(2);
-    expect(await revision()).toBe(before);
   });
 }

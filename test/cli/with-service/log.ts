@@ -24,7 +24,7 @@ export function log(context: Context) {
     const cells = parse<{ principalId: string }>(csv!.stdout, { columns: true }).map((row) => row.principalId);
     expect(cells).toEqual(expect.arrayContaining(["'=1+1", "'+1", "'-1", "'@SUM(A1)", "a;'=1+1"]));
     const rows = jsonl!.stdout.trimEnd().split('\n');
-    expect(rows.map((line) => JSON.parse(line).principal.id).sort()).toEqual(ids.toSorted());
+    expect(rows.map((line) => String(JSON.parse(line).principal.id)).sort()).toEqual(ids.toSorted());
     for (const character of ['\x1b', '\x9b', '\u202e']) expect(jsonl!.stdout + table!.stdout).not.toContain(character);
     expect(table!.stdout.trimEnd().split('\n')).toHaveLength(ids.length + 1);
   });

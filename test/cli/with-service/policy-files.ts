@@ -1,7 +1,7 @@
 import { readFileSync, readdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { eventually } from '#support/processes';
-import { agent, sponsored, rule } from '../helpers.js';
+import { agent, beforeEachPut, workspace, sponsored, rule } from '../helpers.js';
 import type { Context } from '../service.test.js';
 
 export function policyFiles(context: Context) {
@@ -68,6 +68,19 @@ export function policyFiles(context: Context) {
       version: 2,
     });
     expect(await context.client.getPolicy('fresh')).toMatchObject({ enforcementMode: 'SHADOW', name: 'Fresh' });
+  });
+
+  test("a push can't overwrite what changed after its diff", async () => {
+    await context.client.createPolicy({ id: 'raced', cedar: permit });
+    const theirs = `// theirs\n${permit}`;
+    const { env } = context.open();
+    const PDP_URL = await beforeEachPut(env.PDP_URL!, () => context.client.updatePolicy('raced', { cedar: theirs }));
+    const { run } = workspace({ 'a.cedar': `// mine\n@id("raced") ${permit}` }, { ...env, PDP_URL });
+    expect(await run('policy push a.cedar')).toMatchObject({
+      code: 5,
+      stderr: expect.stringContaining('nothing was pushed'),
+    });
+    expect((await context.client.getPolicy('raced')).cedar).toBe(theirs);
   });
 
   test('a pull updates statements where they are, and never drops unpushed work', async () => {
