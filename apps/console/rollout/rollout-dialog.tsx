@@ -74,13 +74,13 @@ export function RolloutDialog({ policy, to, onClose }: { policy: Policy; to: Sta
           onChange={setPercentage}
         />
       )}
+      {needsReplay && <ReplayPanel policy={trialOf(policy)} />}
       <Section
         title="Impact of full enforcement, as logged"
         actions={<Select bare label="Impact period" options={RANGE_LABELS} value={period} onChange={setPeriod} />}
       >
         <ImpactView query={impact} />
       </Section>
-      {needsReplay && <ReplayPanel policy={trialOf(policy)} />}
     </Confirm>
   );
 }
