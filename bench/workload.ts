@@ -83,7 +83,7 @@ export class Workload {
 
   /**
    * More policies, a third each on one principal, one role and one tool for a role. As in a large store, most are about
-   * someone else: about one call in ten is in the scope of one, when there are 10,000.
+   * someone else: about one call in seven is in the scope of one, when there are 10,000.
    */
   extraPolicies(count: number): { id: string; cedar: string }[] {
     const random = seededRandom(this.seed + 2);

@@ -58,14 +58,10 @@ function* starterRows(quick: boolean): Iterable<Row> {
   const large = { ...starter, policies: starter.policies.fork() };
   for (const { id, cedar } of workload.extraPolicies(quick ? 500 : 10_000)) large.policies.put(policyOf(id, cedar));
   const logged = requests.map((request) => {
-    const { call } = decide(starter, request, NOON);
-    const { argKeys, argumentDigest, targetKind } = call.mcp;
-    return {
-      ...call,
-      mcp: { ...request.mcp, argKeys, argumentDigest, targetKind },
-      hadEntities: false,
-      hadContext: false,
-    };
+    const { principal, actionType, action, resource, mcp } = decide(starter, request, NOON).call;
+    const { clientId, argKeys, argumentDigest, targetKind } = mcp;
+    const kept = { clientId, argKeys, argumentDigest, targetKind };
+    return { principal, actionType, action, resource, mcp: kept, hadEntities: false, hadContext: false };
   });
 
   const [engine, withMore, cedar, replay] = microseconds(

@@ -95,6 +95,8 @@ export function deriveMcp(
 }
 
 /** `context.mcp` of any other action: nothing is derived. */
-export function defaultMcp(sent: Partial<McpContext> = {}): McpContext {
-  return { ...MCP_DEFAULTS, ...Object.fromEntries(Object.entries(sent).filter(([, value]) => value !== undefined)) };
+export function defaultMcp(sent: Partial<McpContext> | undefined): McpContext {
+  const mcp: McpContext & Record<string, unknown> = { ...MCP_DEFAULTS };
+  for (const field in sent) mcp[field] = sent[field as keyof McpContext] ?? mcp[field];
+  return mcp;
 }

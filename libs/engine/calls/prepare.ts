@@ -119,7 +119,6 @@ export function prepare(
   let { resource } = request;
   let targets: Target[] | undefined;
   let mcp: McpContext;
-  let sent = NOTHING_SENT;
   if (action instanceof Tool) {
     const named = resource
       ? { kind: action.kindOf(resource), entity: resource }
@@ -128,12 +127,10 @@ export function prepare(
     resource = named.entity ?? (targets ? targetUid(targets[0]!) : { type: TYPES.tool, id: request.action });
     const facts = { argumentDigest: argumentDigest(args), argKeys: Object.keys(args), targetKind: named.kind };
     mcp = deriveMcp(world, principal, agentId, action, facts, request.mcp);
-    if (request.context) sent = sentContext(request.context, action, vocabulary);
-  } else {
-    mcp = defaultMcp(request.mcp);
-    sent = sentContext(request.context ?? {}, action, vocabulary);
-  }
+  } else mcp = defaultMcp(request.mcp);
 
+  const sent =
+    request.context || action.declaresContext ? sentContext(request.context ?? {}, action, vocabulary) : NOTHING_SENT;
   const context = new ContextRecord(new McpRecord(mcp), new InputRecord(args, action.input.attributes), sent, now);
   return {
     call: {

@@ -1,5 +1,6 @@
 import { formatRef, PdpError, TYPES, type Diagnostic, type Entity, type EntityRef, type JsonObject } from '#contracts';
 import { fieldsFromJson, fromJson, refOf, toJson } from '../language/json.js';
+import { intern } from '../language/text.js';
 import { MapRecord, type Value } from '../language/values.js';
 import { findCycle, Lineage, NO_PARENTS, Node, UidMap } from './node.js';
 
@@ -106,7 +107,7 @@ export class Directory {
     if (this.lineageEntries > LINEAGE_BUDGET) this.forgetLineages();
     node.lineage = new Lineage(node);
     this.withLineage.add(node);
-    this.lineageEntries += node.lineage.ids.length + 4;
+    this.lineageEntries += node.lineage.keys.length + 4;
     return node.lineage;
   }
 
@@ -143,7 +144,7 @@ export class Directory {
 
   private table(type: string): Table {
     let table = this.tables.get(type);
-    if (!table) this.tables.set(type, (table = { type, slots: new Map(), nodes: new Map() }));
+    if (!table) this.tables.set(intern(type), (table = { type: intern(type), slots: new Map(), nodes: new Map() }));
     return table;
   }
 

@@ -1,4 +1,5 @@
 import type { EntityRef } from '#contracts';
+import { indexKey } from '../language/text.js';
 import { Uid, type Value } from '../language/values.js';
 
 export class UidMap<T> {
@@ -19,18 +20,23 @@ export class UidMap<T> {
   }
 }
 
-/** An entity and all of its ancestors. Keyed by id, as the policy index is, so that the two can be intersected. */
+/** An entity and all of its ancestors. */
 export class Lineage {
-  readonly typesById = new Map<string, string | string[]>();
-  readonly ids: string[] = [];
+  /** The index key of each id. */
+  readonly keys: number[] = [];
+  private readonly typesById = new Map<string, string | string[]>();
+  private keySet: Set<number> | undefined = undefined;
   private listed: { type: string; ids: string[] } | undefined = undefined;
 
-  constructor(start: Node, parentsOf: (node: Node) => readonly Node[] = (node) => node.parents) {
+  constructor(
+    readonly start: Node,
+    parentsOf: (node: Node) => readonly Node[] = (node) => node.parents,
+  ) {
     const pending = [start];
     for (let node = pending.pop(); node; node = pending.pop()) {
       if (this.has(node)) continue;
       const types = this.typesById.get(node.id);
-      if (types === undefined) this.ids.push(node.id);
+      if (types === undefined) this.keys.push(indexKey(node.id));
       this.typesById.set(node.id, types === undefined ? node.type : [types, node.type].flat());
       for (const parent of parentsOf(node)) pending.push(parent);
     }
@@ -41,10 +47,14 @@ export class Lineage {
     return types === type || (typeof types === 'object' && types.includes(type));
   }
 
+  hasKey(key: number): boolean {
+    return (this.keySet ??= new Set(this.keys)).has(key);
+  }
+
   /** Sorted, and shared between callers. */
   idsOf(type: string): string[] {
     if (this.listed?.type !== type) {
-      this.listed = { type, ids: this.ids.filter((id) => this.has({ type, id })).sort() };
+      this.listed = { type, ids: [...this.typesById.keys()].filter((id) => this.has({ type, id })).sort() };
     }
     return this.listed.ids;
   }

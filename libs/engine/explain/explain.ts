@@ -21,13 +21,19 @@ export interface ExplainedFinding extends Finding {
   error?: string;
 }
 
+interface Claim {
+  id: string;
+  syntax: PolicyJson;
+  result: PolicyResult;
+}
+
 /** One resource of a call. */
 export interface ExplainedScene {
   resource: EntityRef;
   findings: ExplainedFinding[];
   /** The same question in plain Cedar, and the engine's answers. Policies that read something unreadable are left out. */
   request: PlainRequest & { entities: Entity[] };
-  claims: { id: string; syntax: PolicyJson; result: PolicyResult }[];
+  claims: Claim[];
 }
 
 export interface Explanation {
@@ -43,7 +49,7 @@ function explainScene(
   found: Finding[],
   policies: PolicySet,
 ): Pick<ExplainedScene, 'findings' | 'claims'> {
-  const claims: ExplainedScene['claims'] = [];
+  const claims: Claim[] = [];
   const findings = found.map((finding) => {
     const explained = { ...finding } as ExplainedFinding;
     const { id, syntax } = policies.get(finding.rule.id)!;
@@ -57,15 +63,18 @@ function explainScene(
     return { ...explained, settledBy: { expr, value: result, operands } };
   });
 
-  // Found without the index, so that a policy which the index missed is checked as well.
+  return { findings, claims };
+}
+
+/** Found without the index, so that a policy which the index missed is checked as well. */
+function* claimsOfNoMatch(scene: Scene, found: Finding[], policies: PolicySet): Iterable<Claim> {
   const ids = new Set(found.map(({ rule }) => rule.id));
   let bystanders = 0;
   for (const policy of policies.active()) {
     const { id, syntax } = policy.source;
     if (ids.has(id)) continue;
-    if (policy.inScope(scene) || bystanders++ < BYSTANDERS) claims.push({ id, syntax, result: 'NOT_HELD' });
+    if (policy.inScope(scene) || bystanders++ < BYSTANDERS) yield { id, syntax, result: 'NOT_HELD' };
   }
-  return { findings, claims };
 }
 
 /** Decides a request as `decide` does, and says why. `rename` gives the keys of the records in each `request`. */
@@ -80,6 +89,7 @@ export function explain(snapshot: Snapshot, request: DecisionRequest, now: numbe
     const resource = refOf(scene.resource!);
     for (const uid of [principal, action, scene.resource!]) world.find(uid);
     const explained = explainScene(scene, outcome.findings[at]!, snapshot.policies);
+    if (at === 0) explained.claims.push(...claimsOfNoMatch(scene, outcome.findings[0]!, snapshot.policies));
     const plain = { principal: refOf(principal), action: refOf(action), resource, context: plainContext };
     return { ...explained, resource, request: { ...plain, entities: world.takeEntities(rename) } };
   });

@@ -11,6 +11,7 @@ import {
   type Entities,
 } from './operators.js';
 import { split, termsOf, type Expr, type Operands } from './syntax.js';
+import { intern } from './text.js';
 import {
   asBoolean,
   asSet,
@@ -100,17 +101,17 @@ function compileOperator(operator: string, operands: Operands): Evaluator {
     case 'isEmpty':
       return (environment) => asSet(first(environment)).items.length === 0;
     case '.': {
-      const name = operands.attr as string;
+      const name = intern(operands.attr as string);
       return (environment) => readAttribute(first(environment), name, environment.entities);
     }
     case 'has':
-      return hasPath(first, [operands.attr].flat());
+      return hasPath(first, [operands.attr].flat().map(intern));
     case 'like': {
       const matches = patternMatcher(operands.pattern);
       return (environment) => matches(asString(first(environment)));
     }
     case 'is': {
-      const type = operands.entity_type;
+      const type = intern(operands.entity_type);
       const group = operands.in && compile(operands.in);
       return (environment) => {
         const uid = asUid(first(environment));

@@ -1,5 +1,6 @@
 import type { EntityRef, Json, JsonObject } from '#contracts';
 import { CONSTRUCTORS, extensionFunction } from './extensions.js';
+import { intern } from './text.js';
 import { Extension, MapRecord, SetValue, toLong, Uid, type RecordValue, type Value } from './values.js';
 
 export const EMPTY_SET = new SetValue([]);
@@ -22,7 +23,7 @@ export function mapValues<T, U>(
 
 export function uidOf(json: EntityRef | { __entity: EntityRef }): Uid {
   const { type, id } = '__entity' in json ? json.__entity : json;
-  return new Uid(type, id);
+  return new Uid(intern(type), intern(id));
 }
 
 export function refOf({ type, id }: EntityRef): { type: string; id: string } {

@@ -68,12 +68,16 @@ const SCANNED_SIZE = 16;
 
 export class SetValue {
   private index: Set<string> | undefined = undefined;
+  private asked = false;
 
   /** The items may repeat. */
   constructor(readonly items: readonly Value[]) {}
 
   contains(value: Value): boolean {
-    if (typeof value !== 'object' && this.items.length <= SCANNED_SIZE) return this.items.includes(value);
+    // An index pays only for a large set that is asked more than once.
+    const scan = typeof value !== 'object' && (this.items.length <= SCANNED_SIZE || !this.asked);
+    this.asked = true;
+    if (scan) return this.items.includes(value);
     return this.keys().has(keyOf(value));
   }
 

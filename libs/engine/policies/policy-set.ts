@@ -1,6 +1,8 @@
 import type { World } from '../directory/world.js';
+import { indexKey } from '../language/text.js';
 import type { Uid } from '../language/values.js';
 import { byPriority } from '../combine.js';
+import { FilteredMap } from './filtered-map.js';
 import { CompiledPolicy, type PolicySource } from './policy.js';
 
 /** The call that the index is searched for. */
@@ -13,73 +15,76 @@ export interface Query {
 
 const LEVELS = ['action', 'principal', 'resource'] as const;
 const SORTED_BY_INSERTION = 16;
+/** Up to this size, a lineage is always walked, whatever the size of the branch. */
+const SHORT_LINEAGE = 16;
 
-/** Where a policy is, or belongs, in a list that is in order. */
-function placeOf({ rule }: CompiledPolicy, policies: CompiledPolicy[]): number {
-  let [low, high] = [0, policies.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (byPriority(policies[middle]!.rule, rule) < 0) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+function inOrder(a: CompiledPolicy, b: CompiledPolicy): number {
+  return byPriority(a.rule, b.rule);
 }
 
-/** A level of the index. It branches on ids alone: the scope is tested in full afterwards. */
+/** A level of the index. It branches on a hash of the id alone: the scope is tested in full afterwards. */
 class Branch {
   /** For policies that name no entity at this level. */
-  open: Branch | undefined = undefined;
-  byId: Map<string, Branch> | undefined = undefined;
-  /** Those that name none at this level or any later one, in order. */
-  policies: CompiledPolicy[] = [];
+  private open: Branch | undefined = undefined;
+  private byKey: FilteredMap<Branch> | undefined = undefined;
+  /** Those that name none at this level or any later one. */
+  private policies: Set<CompiledPolicy> | undefined = undefined;
+  /** The same in order, until they change. */
+  private ordered: CompiledPolicy[] | undefined = undefined;
 
   add(policy: CompiledPolicy, depth: number): void {
     if (endsAt(policy, depth)) {
-      const at = placeOf(policy, this.policies);
-      if (this.policies[at] !== policy) this.policies.splice(at, 0, policy);
+      (this.policies ??= new Set()).add(policy);
+      this.ordered = undefined;
       return;
     }
-    const { entities } = policy[LEVELS[depth]!];
-    if (!entities) (this.open ??= new Branch()).add(policy, depth + 1);
-    for (const { id } of entities ?? []) {
-      this.byId ??= new Map();
-      if (!this.byId.has(id)) this.byId.set(id, new Branch());
-      this.byId.get(id)!.add(policy, depth + 1);
+    const keys = keysAt(policy, depth);
+    if (!keys) (this.open ??= new Branch()).add(policy, depth + 1);
+    for (const key of keys ?? []) {
+      this.byKey ??= new FilteredMap();
+      (this.byKey.get(key) ?? this.byKey.add(key, new Branch())).add(policy, depth + 1);
     }
   }
 
   /** Returns whether the branch is now empty. */
   remove(policy: CompiledPolicy, depth: number): boolean {
     if (endsAt(policy, depth)) {
-      const at = placeOf(policy, this.policies);
-      if (this.policies[at] === policy) this.policies.splice(at, 1);
+      if (this.policies?.delete(policy) && this.policies.size === 0) this.policies = undefined;
+      this.ordered = undefined;
     } else {
-      const { entities } = policy[LEVELS[depth]!];
-      if (!entities && this.open?.remove(policy, depth + 1)) this.open = undefined;
-      for (const { id } of entities ?? []) if (this.byId?.get(id)?.remove(policy, depth + 1)) this.byId.delete(id);
-      if (this.byId?.size === 0) this.byId = undefined;
+      const keys = keysAt(policy, depth);
+      if (!keys && this.open?.remove(policy, depth + 1)) this.open = undefined;
+      for (const key of keys ?? []) if (this.byKey?.get(key)?.remove(policy, depth + 1)) this.byKey.delete(key);
+      if (this.byKey?.size === 0) this.byKey = undefined;
     }
-    return !this.open && !this.byId && this.policies.length === 0;
+    return !this.open && !this.byKey && !this.policies;
   }
 
   collect(query: Query, depth: number, found: CompiledPolicy[]): void {
-    for (const policy of this.policies) found.push(policy);
+    if (this.policies) for (const policy of (this.ordered ??= [...this.policies].sort(inOrder))) found.push(policy);
     this.open?.collect(query, depth + 1, found);
-    const { byId } = this;
-    if (!byId) return;
+    const { byKey } = this;
+    if (!byKey) return;
     const uid = depth === 0 ? query.action : depth === 1 ? query.principal : query.resource;
     const ancestry = uid && query.entities.ancestry(uid);
     if (!ancestry) {
-      for (const branch of byId.values()) branch.collect(query, depth + 1, found);
+      for (const branch of byKey.values()) branch.collect(query, depth + 1, found);
       return;
     }
-    if (ancestry[0]?.ids[0] !== uid.id) byId.get(uid.id)?.collect(query, depth + 1, found);
-    for (const { ids, typesById } of ancestry) {
+    if (ancestry[0]?.start !== uid) byKey.find(indexKey(uid.id))?.collect(query, depth + 1, found);
+    for (const lineage of ancestry) {
       // Walks the smaller of the two, so that neither many policies nor a deep hierarchy is slow.
-      if (ids.length <= byId.size) for (const id of ids) byId.get(id)?.collect(query, depth + 1, found);
-      else for (const [id, branch] of byId) if (typesById.has(id)) branch.collect(query, depth + 1, found);
+      if (lineage.keys.length <= Math.max(byKey.size, SHORT_LINEAGE)) {
+        for (const key of lineage.keys) byKey.find(key)?.collect(query, depth + 1, found);
+      } else {
+        for (const [key, branch] of byKey) if (lineage.hasKey(key)) branch.collect(query, depth + 1, found);
+      }
     }
   }
+}
+
+function keysAt(policy: CompiledPolicy, depth: number): number[] | undefined {
+  return policy[LEVELS[depth]!].entities?.map(({ id }) => indexKey(id));
 }
 
 function endsAt(policy: CompiledPolicy, depth: number): boolean {
@@ -88,11 +93,11 @@ function endsAt(policy: CompiledPolicy, depth: number): boolean {
 
 /** Orders by priority, and drops repeats. The few candidates of most calls are not worth a call to `sort`. */
 function putInOrder(policies: CompiledPolicy[]): CompiledPolicy[] {
-  if (policies.length > SORTED_BY_INSERTION) policies.sort((a, b) => byPriority(a.rule, b.rule));
+  if (policies.length > SORTED_BY_INSERTION) policies.sort(inOrder);
   let count = 0;
   for (const policy of policies) {
     let at = count;
-    while (at > 0 && byPriority(policies[at - 1]!.rule, policy.rule) > 0) at--;
+    while (at > 0 && inOrder(policies[at - 1]!, policy) > 0) at--;
     if (at > 0 && policies[at - 1] === policy) continue;
     for (let moved = count++; moved > at; moved--) policies[moved] = policies[moved - 1]!;
     policies[at] = policy;

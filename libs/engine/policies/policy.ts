@@ -4,6 +4,7 @@ import { uidOf } from '../language/json.js';
 import type { Entities } from '../language/operators.js';
 import { CAN_HOLD, compilePossibilities, type Possibilities } from '../language/possibilities.js';
 import { conditionOf, type PolicyJson } from '../language/syntax.js';
+import { intern } from '../language/text.js';
 import { asBoolean, Failure, sameUid, type Uid } from '../language/values.js';
 import type { Rule } from '../outcome.js';
 import { parseObligations } from './obligations.js';
@@ -28,7 +29,7 @@ export class Constraint {
   constructor(json: PolicyJson['principal' | 'action']) {
     const named = json.op === 'is' ? json.in : json.op === 'All' ? undefined : json;
     if (named && 'slot' in named) throw new Error('a template cannot be evaluated');
-    this.type = json.op === 'is' ? json.entity_type : undefined;
+    this.type = json.op === 'is' ? intern(json.entity_type) : undefined;
     this.entities = named && ('entities' in named ? named.entities : [named.entity]).map(uidOf);
     this.inherits = json.op !== '==';
   }
@@ -43,6 +44,18 @@ export class Constraint {
     for (const named of this.entities) if (this.inherits ? entities.isIn(uid, named) : sameUid(uid, named)) return true;
     return false;
   }
+}
+
+const ALWAYS: Evaluator = () => true;
+const MAX_SHARED = 4096;
+const shared = new Map<string, Constraint>();
+
+/** Most heads repeat a few constraints. One object for each stays in the processor's cache. */
+function constraintOf(json: PolicyJson['principal' | 'action']): Constraint {
+  const key = JSON.stringify(json);
+  if (shared.size >= MAX_SHARED) shared.clear();
+  if (!shared.has(key)) shared.set(key, new Constraint(json));
+  return shared.get(key)!;
 }
 
 function obligationsOf({ id, syntax }: PolicySource): Obligation[] {
@@ -65,9 +78,9 @@ export class CompiledPolicy {
     const { id, version, priority, enforcementMode, percentage, syntax } = source;
     const obligations = obligationsOf(source);
     this.rule = { id, version, effect: syntax.effect, priority, enforcementMode, percentage, obligations };
-    this.principal = new Constraint(syntax.principal);
-    this.action = new Constraint(syntax.action);
-    this.resource = new Constraint(syntax.resource);
+    this.principal = constraintOf(syntax.principal);
+    this.action = constraintOf(syntax.action);
+    this.resource = constraintOf(syntax.resource);
   }
 
   inScope({ principal, action, resource, entities }: Environment): boolean {
@@ -80,7 +93,10 @@ export class CompiledPolicy {
 
   /** The result of the conditions, for a call that is in scope. */
   evaluate(environment: Environment): PolicyResult {
-    this.condition ??= compile(conditionOf(this.source.syntax) ?? { Value: true });
+    if (!this.condition) {
+      const condition = conditionOf(this.source.syntax);
+      this.condition = condition ? compile(condition) : ALWAYS;
+    }
     try {
       return asBoolean(this.condition(environment)) ? 'HELD' : 'NOT_HELD';
     } catch (failure) {

@@ -24,6 +24,10 @@ export class Action {
     this.node.parents = parents;
   }
 
+  get declaresContext(): boolean {
+    return this.context !== CONTEXT;
+  }
+
   /** The type of `context.input`. */
   get input(): RecordType {
     return this.inputType ?? EMPTY_RECORD;

@@ -1,5 +1,6 @@
 import { DEFAULT_CATALOG, formatRef, ROOT_GROUP, toolActionId, TYPES, type Catalog, type EntityRef } from '#contracts';
 import { UidMap } from '../directory/node.js';
+import { intern } from '../language/text.js';
 import { Action, Tool } from './actions.js';
 import { PRINCIPAL_TYPES } from './built-ins.js';
 import { groupsOf, invalidCatalog, isClosed, umbrellaOf } from './catalog.js';
@@ -74,7 +75,7 @@ export class Vocabulary {
       if (owner !== name)
         throw invalidCatalog(name, [`the id ${JSON.stringify(id)} belongs to the catalog "${owner}"`]);
       owners.set(id, name);
-      return id;
+      return intern(id);
     };
     const groups = new Map([[ROOT_GROUP, root]]);
     for (const id of groupsOf(name, catalog)) {
