@@ -110,6 +110,17 @@ describe('input schemas', () => {
     expect(show(withSchema({ ...object({ a: schema }), $defs }).vocabulary.tool('bank/pay').input)).toBe(type);
   });
 
+  test('a large nested argument keeps its fields among many small ones', () => {
+    const named = (prefix, count, schema) =>
+      Object.fromEntries(Array.from({ length: count }, (_, n) => [prefix + n, schema]));
+    const schema = {
+      ...object({ ...named('a', 60, text), big: { $ref: '#/$defs/Big' } }),
+      $defs: { Big: object(named('b', 200, integer)) },
+    };
+    const { big } = withSchema(schema).vocabulary.tool('bank/pay').input.attributes;
+    expect(big.attributes.b199).toEqual({ type: 'Long', required: true });
+  });
+
   test('recursion and odd names give a schema that Cedar validates policies against', () => {
     const branches = Object.fromEntries(Array.from({ length: 30 }, (_, n) => [`child${n}`, { $ref: '#' }]));
     const odd = JSON.parse(

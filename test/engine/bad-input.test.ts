@@ -46,6 +46,13 @@ describe('large input', () => {
     expect(refusalOf(() => ask(snapshot, { arguments: { ids } })).code).toBe('TOO_LARGE');
   });
 
+  test('an input schema whose references multiply', () => {
+    const $defs = { big: { properties: { a: { enum: times(20_000, Number) } } } };
+    const inputSchema = { anyOf: times(10_000, () => ({ $ref: '#/$defs/big' })), $defs };
+    const { vocabulary } = snapshotOf({ catalogs: { a: { tools: [{ name: 't', group: 'g', inputSchema }] } } });
+    expect(vocabulary.tool('a/t').input.attributes.a.type).toBe('Long');
+  });
+
   test('a role chain 10,000 deep', () => {
     const chain = times(10_000, (n) => ({ uid: role(`${n}`), attrs: {}, parents: [role(`${n + 1}`)] }));
     new Directory().check(chain);

@@ -61,7 +61,10 @@ class Branch {
   }
 
   collect(query: Query, depth: number, found: CompiledPolicy[]): void {
-    if (this.policies) for (const policy of (this.ordered ??= [...this.policies].sort(inOrder))) found.push(policy);
+    if (this.policies) {
+      this.ordered ??= [...this.policies].sort(inOrder);
+      for (const policy of this.ordered) found.push(policy);
+    }
     this.open?.collect(query, depth + 1, found);
     const { byKey } = this;
     if (!byKey) return;

@@ -1,16 +1,6 @@
 import type { Json, JsonObject } from '#contracts';
 import { isObject, mapValues, own } from '../language/json.js';
-import {
-  BOOLEAN,
-  DECIMAL,
-  EMPTY_RECORD,
-  LONG,
-  recordOf,
-  STRING,
-  type Attributes,
-  type RecordType,
-  type ValueType,
-} from './types.js';
+import { BOOLEAN, DECIMAL, EMPTY_RECORD, LONG, recordOf, STRING, type RecordType, type ValueType } from './types.js';
 
 const MAX_NESTING = 6;
 const MAX_INDIRECTION = 16;
@@ -65,7 +55,7 @@ function join(shapes: Shape[], keyword: 'allOf' | 'anyOf'): Shape {
     if (!branches.get(name)?.push(schema)) branches.set(name, [schema]);
   }
   const joined = (schemas: Json[]): Json => (schemas.length === 1 ? schemas[0]! : { [keyword]: schemas });
-  const required = shapes.flatMap((shape) => [...shape.required]);
+  const required = [...new Set(shapes.flatMap((shape) => [...shape.required]))];
   const alternatives = keyword === 'anyOf' ? shapes.filter(({ kind, nullable }) => kind ?? !nullable) : [];
   return {
     kind: firstKind(shapes.map(({ kind }) => kind)),
@@ -76,43 +66,57 @@ function join(shapes: Shape[], keyword: 'allOf' | 'anyOf'): Shape {
   };
 }
 
+const SAYS_NOTHING = ownShape({});
+
 class Converter {
-  /** Work left. References can make a small schema stand for an endless or exponential one. */
-  steps: number;
+  /** Whether it left something undeclared because of the limit on nesting. */
+  cutShort = false;
+  private readonly ownShapes = new Map<JsonObject, Shape>();
 
   constructor(
     private readonly root: JsonObject,
-    allowance: number,
-  ) {
-    this.steps = allowance;
+    private readonly maxNesting: number,
+    /** Work left. References can make a small schema stand for an endless or exponential one. */
+    public steps: number,
+  ) {}
+
+  convert(): RecordType {
+    return this.record(this.shape(this.root), 0);
   }
 
-  shape(schema: Json | undefined, indirection = 0): Shape {
-    if (!isObject(schema)) return ownShape({});
-    const direct = ownShape(schema);
-    const [all, any] = [listOf(schema.allOf), [...listOf(schema.anyOf), ...listOf(schema.oneOf)]];
-    this.steps -= 1 + direct.properties.size + direct.required.size + listOf(schema.enum).length / 8;
-    if (this.steps < 0 || indirection > MAX_INDIRECTION) return direct;
-    if (schema.$ref === undefined && all.length + any.length === 0) return direct;
+  private shape(schema: Json | undefined, indirection = 0): Shape {
+    if (!isObject(schema)) return SAYS_NOTHING;
+    if (!this.ownShapes.has(schema)) this.ownShapes.set(schema, ownShape(schema));
+    const direct = this.ownShapes.get(schema)!;
+    const [all, any, one] = [listOf(schema.allOf), listOf(schema.anyOf), listOf(schema.oneOf)];
+    const branches = all.length + any.length + one.length;
+    this.steps -= 1 + direct.properties.size + direct.required.size + branches;
+    if (typeof schema.$ref === 'string') this.steps -= schema.$ref.length / 32;
+    if (this.steps < 0 || indirection > MAX_INDIRECTION) return { ...SAYS_NOTHING, kind: direct.kind };
+    if (schema.$ref === undefined && branches === 0) return direct;
     const follow = (part: Json | undefined): Shape => this.shape(part, indirection + 1);
     const parts = [this.resolve(schema.$ref), ...all].map(follow);
-    return join([direct, ...parts, join(any.map(follow), 'anyOf')], 'allOf');
+    return join([direct, ...parts, join([...any, ...one].map(follow), 'anyOf')], 'allOf');
   }
 
-  attribute(schema: Json | undefined, required: boolean, nesting: number): Attributes[string] {
-    const shape = this.shape(schema);
-    const fallback = isObject(schema) ? kindOf(schema.default ?? '') : undefined;
-    return { ...this.type({ ...shape, kind: shape.kind ?? fallback }, nesting), required: required && !shape.nullable };
+  private record({ properties, required }: Shape, nesting: number): RecordType {
+    return recordOf(
+      mapValues(nameable(properties), (schema, name) => {
+        const shape = this.shape(schema);
+        const kind = shape.kind ?? (isObject(schema) ? kindOf(schema.default ?? '') : undefined);
+        return { ...this.type({ ...shape, kind }, nesting + 1), required: required.has(name) && !shape.nullable };
+      }),
+    );
   }
 
-  private type({ kind, items, properties, required }: Shape, nesting: number): ValueType {
-    const exhausted = nesting >= MAX_NESTING || this.steps < 0;
-    if (kind === 'array') {
-      return { type: 'Set', element: nesting > MAX_NESTING ? STRING : this.type(this.shape(items), nesting + 1) };
-    }
-    if (kind !== 'object') return SCALARS.get(kind ?? '') ?? STRING;
-    if (exhausted) return EMPTY_RECORD;
-    return recordOf(mapValues(nameable(properties), (of, name) => this.attribute(of, required.has(name), nesting + 1)));
+  private type(shape: Shape, nesting: number): ValueType {
+    const { kind = '', items } = shape;
+    if (kind !== 'array' && kind !== 'object') return SCALARS.get(kind) ?? STRING;
+    // An array at the limit still has its elements typed, unless they nest further.
+    const atLimit = nesting >= this.maxNesting + (kind === 'array' ? 1 : 0);
+    this.cutShort ||= atLimit;
+    if (kind === 'object') return atLimit ? EMPTY_RECORD : this.record(shape, nesting);
+    return { type: 'Set', element: atLimit ? STRING : this.type(this.shape(items), nesting + 1) };
   }
 
   /** Only pointers into the tool's own schema: nothing is fetched. */
@@ -143,14 +147,14 @@ function nameable(properties: Map<string, Json>): JsonObject {
 /** The Cedar type of a tool's arguments. Any JSON gives one: what cannot be expressed is left undeclared. */
 export function inputTypeOf(inputSchema: JsonObject | undefined): RecordType {
   if (!inputSchema) return EMPTY_RECORD;
-  const allowance = 256 + JSON.stringify(inputSchema).length / 2;
-  const converter = new Converter(inputSchema, allowance);
-  const { properties, required } = converter.shape(inputSchema);
-  return recordOf(
-    mapValues(nameable(properties), (schema, name) => {
-      // Each argument has its own share, so that a recursive one does not starve those after it.
-      converter.steps = 16 + allowance / properties.size;
-      return converter.attribute(schema, required.has(name), 1);
-    }),
-  );
+  const allowance = 200 + JSON.stringify(inputSchema).length;
+  let type = EMPTY_RECORD;
+  // One level more each time, for as long as the work stays in proportion to the schema's size.
+  for (let nesting = 1; nesting <= MAX_NESTING; nesting++) {
+    const converter = new Converter(inputSchema, nesting, allowance);
+    const deeper = converter.convert();
+    if (converter.steps >= 0 || nesting === 1) type = deeper;
+    if (converter.steps < 0 || !converter.cutShort) break;
+  }
+  return type;
 }
