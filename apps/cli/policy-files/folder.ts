@@ -1,7 +1,7 @@
 import { readdir, realpath, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { PolicyStatement } from '#cedar';
-import { cutStatements, placeInFile } from '../../../libs/cedar/text/index.js';
+import { cutStatements, placeInFile } from '#cedar-text';
 import { POLICY_ID, PdpError, type Diagnostic } from '#contracts';
 import { cannotRead, fileError, readBytes, readText } from '../files.js';
 import { count, type FileDiagnostic } from '../terminal/output.js';

@@ -1,4 +1,4 @@
-import { tokensOf } from '../../../libs/cedar/text/index.js';
+import { tokensOf } from '#cedar-text';
 import { withUnixLines } from '../files.js';
 
 interface Annotation {

@@ -72,7 +72,8 @@ function describe<Name extends string, Sample extends LogEntry & { change: Name 
     TIME: (entry: Sample) => entry.timestamp,
     PRINCIPAL: (entry: Sample) => shortRef(entry.principal),
     ACTION: (entry: Sample) => entry.action,
-    ON: (entry: Sample) => targetsText(entry.targets) ?? entry.resource?.id,
+    ON: ({ targets, resource, action }: Sample) =>
+      targetsText(targets) ?? (resource?.id === action ? '' : resource?.id),
   };
   return paragraphs(
     `${heading}\n${fields(Object.fromEntries(names.map((name) => [`  ${labels[name]}`, result[name]])))}`,
