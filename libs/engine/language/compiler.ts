@@ -47,13 +47,13 @@ const VARIABLES: Record<string, Evaluator> = {
   },
 };
 
-const constants = new WeakSet<Evaluator>();
+const constants = new WeakMap<Evaluator, Value>();
 
 function constant(make: () => Value): Evaluator {
   try {
     const value = make();
     const evaluator = (): Value => value;
-    constants.add(evaluator);
+    constants.set(evaluator, value);
     return evaluator;
   } catch (failure) {
     if (!(failure instanceof Failure)) throw failure;
@@ -78,6 +78,19 @@ function chain(terms: Evaluator[], stopsAt: boolean): Evaluator {
   };
 }
 
+const MAX_SHARED_NAMES = 256;
+const attributeReaders = new WeakMap<Evaluator, Map<string, Evaluator>>();
+
+/** Policies share the closures of a path such as `context.mcp.clientId`, which keeps them in the processor's cache. */
+function attributeOf(owner: Evaluator, name: string): Evaluator {
+  const readers = attributeReaders.get(owner) ?? new Map<string, Evaluator>();
+  const reader: Evaluator =
+    readers.get(name) ?? ((environment) => readAttribute(owner(environment), name, environment.entities));
+  if (readers.size >= MAX_SHARED_NAMES) readers.clear();
+  attributeReaders.set(owner, readers.set(name, reader));
+  return reader;
+}
+
 function hasPath(owner: Evaluator, path: string[]): Evaluator {
   const way = path.slice(0, -1);
   const last = path.at(-1)!;
@@ -91,6 +104,14 @@ function hasPath(owner: Evaluator, path: string[]): Evaluator {
   };
 }
 
+function binary(operator: string, first: Evaluator, second: Evaluator): Evaluator {
+  const apply = BINARY_OPERATORS.get(operator);
+  if (!apply) throw new Error(`the engine has no operator ${operator}`);
+  const known = constants.get(second);
+  if (known !== undefined) return (environment) => apply(first(environment), known, environment.entities);
+  return (environment) => apply(first(environment), second(environment), environment.entities);
+}
+
 function compileOperator(operator: string, operands: Operands): Evaluator {
   const first = compile(operands.left ?? operands.arg ?? operands.if);
   switch (operator) {
@@ -100,10 +121,8 @@ function compileOperator(operator: string, operands: Operands): Evaluator {
       return (environment) => subtract(0, first(environment));
     case 'isEmpty':
       return (environment) => asSet(first(environment)).items.length === 0;
-    case '.': {
-      const name = intern(operands.attr as string);
-      return (environment) => readAttribute(first(environment), name, environment.entities);
-    }
+    case '.':
+      return attributeOf(first, intern(operands.attr as string));
     case 'has':
       return hasPath(first, [operands.attr].flat().map(intern));
     case 'like': {
@@ -123,10 +142,7 @@ function compileOperator(operator: string, operands: Operands): Evaluator {
       return (environment) => (asBoolean(first(environment)) ? whenTrue : whenFalse)(environment);
     }
   }
-  const apply = BINARY_OPERATORS.get(operator);
-  if (!apply) throw new Error(`the engine has no operator ${operator}`);
-  const second = compile(operands.right);
-  return (environment) => apply(first(environment), second(environment), environment.entities);
+  return binary(operator, first, compile(operands.right));
 }
 
 /** Turns Cedar's JSON syntax into a closure, which throws a Failure where Cedar would report an error. */

@@ -105,8 +105,7 @@ function putInOrder(policies: CompiledPolicy[]): CompiledPolicy[] {
     for (let moved = count++; moved > at; moved--) policies[moved] = policies[moved - 1]!;
     policies[at] = policy;
   }
-  if (count < policies.length) policies.length = count;
-  return policies;
+  return count < policies.length ? policies.slice(0, count) : policies;
 }
 
 /** The policies, with the ACTIVE ones indexed by action, principal and resource. Changed in place between decisions. */
