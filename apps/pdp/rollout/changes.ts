@@ -1,4 +1,5 @@
 import type { Breakdown, EntityRef } from '#contracts';
+import { detached } from '../decision-log/read/call-pages.js';
 
 /** The most calls of each kind of change in a sample. */
 export const SAMPLE_SIZE = 10;
@@ -75,8 +76,7 @@ class TopCounts<Change extends string> {
 
   private track(key: string): Tracked<Change> {
     if (this.tracked.size >= MAX_TRACKED) this.forgetRarest();
-    // A key cut from a page of calls would keep the whole page in memory, so it is copied.
-    const entry = { key: Buffer.from(key, 'utf16le').toString('utf16le'), calls: 0, counts: { ...this.none } };
+    const entry = { key: detached(key), calls: 0, counts: { ...this.none } };
     this.tracked.set(entry.key, entry);
     return entry;
   }

@@ -1,5 +1,5 @@
 import type { StoredOutcome } from '../format.js';
-import { CALL_LINE } from './entry.js';
+import { CALL_LINE, callRow } from './entry.js';
 import type { LogTables } from './log-tables.js';
 import type { Selection, Span } from './selection.js';
 
@@ -21,16 +21,23 @@ export async function* callPages(tables: LogTables, selection: Selection): Async
     let upcoming = fetchPage(tables, span);
     for (let page = await upcoming; page; page = await upcoming) {
       const lines = page.lines.split('\n');
+      // The driver's result outlives the page, and would carry its text into the old generation.
+      page.lines = '';
       if (outcomes.size > MAX_KNOWN_OUTCOMES) outcomes.clear();
       const unknown = page.outcomeIds.split(',').filter((id) => !outcomes.has(id));
       if (unknown.length > 0)
         for (const [id, outcome] of await tables.outcomes(span.day, unknown)) outcomes.set(id, outcome);
       // The database reads the next page while this one is used. Nobody waits for it if the caller stops.
-      upcoming = fetchPage(tables, { ...span, highId: lines.at(-1)!.split('\t', 1)[0]! });
+      upcoming = fetchPage(tables, { ...span, highId: detached(callRow(lines.at(-1)!)[0]) });
       upcoming.catch(() => {});
       yield { lines, outcomes };
     }
   }
+}
+
+/** A copy of a piece of a page. The piece itself keeps the whole page in memory. */
+export function detached(piece: string): string {
+  return Buffer.from(piece, 'utf16le').toString('utf16le');
 }
 
 async function fetchPage(tables: LogTables, span: Span): Promise<{ lines: string; outcomeIds: string } | undefined> {
