@@ -1,5 +1,6 @@
 import { everyItem } from '#client';
-import { TYPES, type Page, type PageQuery } from '#contracts';
+import { TYPES } from '#contracts';
+import { all } from '#support/contents';
 import { eventually } from '#support/processes';
 import type { TestService } from '#support/service';
 import { elapsedMs } from '../bench/report.js';
@@ -11,12 +12,6 @@ const PATIENCE_MS = 120_000;
 /** Waits until `probe` holds, and returns how long that took. */
 export function msUntil(probe: () => unknown): Promise<number> {
   return elapsedMs(() => eventually(probe, PATIENCE_MS));
-}
-
-export async function all<Item>(list: (page: PageQuery) => Promise<Page<Item>>): Promise<Item[]> {
-  const items: Item[] = [];
-  for await (const item of everyItem(list)) items.push(item);
-  return items;
 }
 
 /** The metrics that have no labels, by name. */

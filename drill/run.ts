@@ -3,8 +3,10 @@ import { RABBITMQ_URL, createDatabase } from '#support/postgres';
 import { Relay } from '#support/relay';
 import { startService, type ServiceOptions, type TestService } from '#support/service';
 
-/** The short form has to pass on a busy machine, so its bounds on time are this much looser. */
-const SHORT_FORM_SLACK = 5;
+/** The short form has to pass on a busy machine, so its bounds on time only catch a stall. */
+function loosened(ms: number): number {
+  return 5000 + 5 * ms;
+}
 
 /** Each file in `drills/` exports one as `drill`. It fails by throwing, or by a figure that misses its bound. */
 export type Drill = (run: Run) => Promise<void>;
@@ -37,7 +39,7 @@ export class Run {
   }
 
   duration(name: string, ms: number, atMostMs: number): void {
-    this.figure(name, ms, 'ms', { atMost: atMostMs * this.size(1, SHORT_FORM_SLACK) });
+    this.figure(name, ms, 'ms', { atMost: this.size(atMostMs, loosened(atMostMs)) });
   }
 
   /** Clean-ups run last first, however the drill ends. */

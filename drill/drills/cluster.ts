@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { TYPES } from '#contracts';
+import { all } from '#support/contents';
 import { sql } from '#support/postgres';
 import type { TestService } from '#support/service';
-import { all, checkLog, checkWrites, msUntil } from '../checks.js';
+import { checkLog, checkWrites, msUntil } from '../checks.js';
 import { Decisions, Workers, Writes, forbidAuditGroup, forbidPerson, personCalls } from '../load.js';
 import type { Drill } from '../run.js';
 

@@ -1,9 +1,11 @@
+import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LIMITS } from '#contracts';
 import { addAgent } from '#support/gateway';
 import { elapsedMs, median, percentile } from '../../bench/report.js';
 import { msUntil, scrape } from '../checks.js';
 import { GROUP, SERVER, echo, gatewayFor } from '../gateway.js';
+import { send } from '../http.js';
 import { Workers } from '../load.js';
 import type { Drill } from '../run.js';
 
@@ -17,12 +19,13 @@ export const drill: Drill = async (run) => {
   await msUntil(async () => (await echo(gateway, neighbour)) === 'OK');
 
   const params = { name: 'echo', arguments: { text: LARGEST_TEXT } };
-  const largest = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params });
+  const largest = Buffer.from(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params }));
+  const agent = new Agent({ keepAlive: true });
+  run.defer(() => agent.destroy());
   let served = 0;
   const flood = new Workers(run, run.size(32, 12), 0, async () => {
-    // The gateway may close the connection of a call that it refuses unread.
-    const response = await gateway.post(SERVER, flooder, largest).catch(() => undefined);
-    if (response?.result) served++;
+    const { text } = await send(gateway.urlOf(SERVER), { key: flooder, body: largest, agent });
+    if (text.includes('"result"')) served++;
     else await sleep(100);
   });
 
@@ -38,7 +41,7 @@ export const drill: Drill = async (run) => {
     peakBytes = Math.max(peakBytes, metric('process_resident_memory_bytes'));
   });
 
-  await Promise.all([sleep(run.size(20_000, 3000)), msUntil(() => served > 0)]);
+  await Promise.all([sleep(run.size(20_000, 3000)), msUntil(() => served > 0), ordinary.progress(20)]);
   await Promise.all([flood.stop(), ordinary.stop(), watcher.stop()]);
   run.some('4 MiB calls sent', flood.succeeded);
   run.some('4 MiB calls served', served);

@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
+import { temporaryFolder } from '#support/processes';
 import { databasePid, survive, twiceInARow } from '../crashes.js';
 import type { Drill } from '../run.js';
 
 export const drill: Drill = async (run) => {
-  const node = await run.node();
+  // A killed database leaves its socket's folder behind.
+  const node = await run.node({ TMPDIR: temporaryFolder() });
   const kill = (): Promise<unknown> => node.program.stop('SIGKILL');
 
   await survive(run, node, run.size(50, 2), [

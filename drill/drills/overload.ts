@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { Agent, request } from 'node:http';
+import { Agent } from 'node:http';
 import { connect, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { API_PREFIX, LIMITS, TYPES } from '#contracts';
@@ -8,6 +8,7 @@ import { ADMIN_KEY, type TestService } from '#support/service';
 import { MAX_CONNECTIONS } from '../../apps/pdp/http/overload/connections.js';
 import { median, percentile } from '../../bench/report.js';
 import { drained, metric, msUntil, residentMb } from '../checks.js';
+import { send } from '../http.js';
 import { Decisions, Workers, forbidAuditGroup, personCalls } from '../load.js';
 import type { Drill, Run } from '../run.js';
 
@@ -22,18 +23,6 @@ export const drill: Drill = async (run) => {
   await tenfold(run, node);
 };
 
-/** Resolves to the status, or to 0 if there was none. With no agent it opens a new connection, as a probe does. */
-function send(url: string, body?: Buffer, agent?: Agent): Promise<number> {
-  const headers = body && { authorization: `Bearer ${ADMIN_KEY}`, 'content-type': 'application/json' };
-  return new Promise((resolve) => {
-    request(url, { method: body ? 'POST' : 'GET', headers, agent: agent ?? false }, (incoming) => {
-      incoming.resume().on('close', () => resolve(incoming.complete ? incoming.statusCode! : 0));
-    })
-      .on('error', () => resolve(0))
-      .end(body);
-  });
-}
-
 /** Watches health and memory until the result is called, which reports on both. */
 async function watch(run: Run, node: TestService, label: string): Promise<() => Promise<void>> {
   const before = await residentMb(node);
@@ -41,7 +30,7 @@ async function watch(run: Run, node: TestService, label: string): Promise<() => 
   let unhealthy = 0;
   const memory = new Workers(run, 1, 250, async () => (peak = Math.max(peak, await residentMb(node).catch(() => 0))));
   const health = new Workers(run, 1, 100, async () => {
-    if ((await send(`${node.url}/health/ready`)) !== 200) unhealthy++;
+    if ((await send(`${node.url}/health/ready`)).status !== 200) unhealthy++;
   });
   return async () => {
     await Promise.all([memory.stop(), health.stop()]);
@@ -109,8 +98,8 @@ async function slowClients(run: Run, node: TestService): Promise<void> {
   await report();
 }
 
-function sendBatch({ url }: TestService, agent?: Agent): Promise<number> {
-  return send(`${url}${API_PREFIX}/decisions/batch`, BATCH, agent);
+async function sendBatch({ url }: TestService, agent?: Agent): Promise<number> {
+  return (await send(`${url}${API_PREFIX}/decisions/batch`, { key: ADMIN_KEY, body: BATCH, agent })).status;
 }
 
 // Batches, because one process can't send single decisions ten times as fast as another answers them.

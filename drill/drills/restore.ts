@@ -5,10 +5,11 @@ import { join } from 'node:path';
 import { isDeepStrictEqual, promisify } from 'node:util';
 import { PdpClient } from '#client';
 import { TYPES } from '#contracts';
+import { storeContents } from '#support/contents';
 import { ROOT, removeFolder, temporaryFolder } from '#support/processes';
 import type { TestService } from '#support/service';
 import { elapsedMs } from '../../bench/report.js';
-import { all, checkLog, drained, msUntil } from '../checks.js';
+import { checkLog, drained, msUntil } from '../checks.js';
 import { Decisions, Writes, codeOf, forbidAuditGroup, forbidPerson, personCalls } from '../load.js';
 import type { Drill, Run } from '../run.js';
 
@@ -25,21 +26,6 @@ async function asDocumented(heading: string, { env }: TestService, cwd: string):
   const script = /```sh\n([^`]+)```/.exec(page.split(`# ${heading}\n`)[1] ?? '')?.[1];
   assert.ok(script, `docs/operations.md has no commands under "${heading}"`);
   await promisify(execFile)('sh', ['-ec', script], { cwd, env: { ...process.env, ...env } });
-}
-
-/** Everything but the log. */
-async function contents({ client }: TestService): Promise<object> {
-  return {
-    status: await client.getStatus(),
-    policies: await all((page) => client.listPolicies(page)),
-    versions: await all((page) => client.listVersions('versioned', page)),
-    entities: await all((page) => client.listEntities(page)),
-    keys: await all((page) => client.listKeys(page)),
-    catalogs: await all((page) => client.listCatalogs(page)),
-    changes: await all((page) => client.listChanges(page)),
-    schema: await client.getSchema(),
-    secret: await client.getMaskSecret(),
-  };
 }
 
 /** Stores something of every kind. Returns a key among it. */
@@ -73,7 +59,7 @@ async function underRunningNodes(run: Run): Promise<void> {
   await decisions.progress(run.size(10_000, 300));
   const backedUp = new Set(decisions.answered.keys());
   for (const id of [...backedUp].slice(-20)) await msUntil(() => first.client.getDecision(id));
-  const before = await contents(first);
+  const before = await storeContents(first.client);
   run.figure('backup, under load', await elapsedMs(() => asDocumented('Back up PostgreSQL', first, folder)), 'ms');
 
   await diverge(first);
@@ -86,7 +72,7 @@ async function underRunningNodes(run: Run): Promise<void> {
   let differing = 0;
   for (const node of nodes) {
     const { url } = node;
-    differing += Number(!isDeepStrictEqual(await contents(node), before));
+    differing += Number(!isDeepStrictEqual(await storeContents(node.client), before));
     assert.equal((await new PdpClient({ url, key }).getOwnKey()).name, 'kept');
     assert.equal(await new PdpClient({ url, key: later.key }).getOwnKey().catch(codeOf), 'UNAUTHENTICATED');
   }
@@ -109,7 +95,7 @@ async function embedded(run: Run): Promise<void> {
   await decisions.progress(1000);
   await decisions.stop();
   await drained(node);
-  const before = await contents(node);
+  const before = await storeContents(node.client);
   await node.program.stop();
   await asDocumented('Back up the embedded database', node, folder);
   await node.start();
@@ -118,7 +104,10 @@ async function embedded(run: Run): Promise<void> {
   run.defer(() => removeFolder(`${node.env.PDP_DATA_DIR}.replaced`));
   await asDocumented('Restore the embedded database', node, folder);
   await node.start();
-  run.none('embedded: contents differ from the backup', Number(!isDeepStrictEqual(await contents(node), before)));
+  run.none(
+    'embedded: contents differ from the backup',
+    Number(!isDeepStrictEqual(await storeContents(node.client), before)),
+  );
   assert.equal((await new PdpClient({ url: node.url, key }).getOwnKey()).name, 'kept');
   await checkLog(run, [node], decisions);
 }

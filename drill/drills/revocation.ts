@@ -1,8 +1,9 @@
 import { PdpClient } from '#client';
 import { TYPES, type DecisionRequest } from '#contracts';
+import { all } from '#support/contents';
 import { addAgent } from '#support/gateway';
 import { median } from '../../bench/report.js';
-import { all, checkLog, hearingNotices, msUntil } from '../checks.js';
+import { checkLog, hearingNotices, msUntil } from '../checks.js';
 import { GROUP, SERVER, echo, gatewayFor } from '../gateway.js';
 import { Decisions, codeOf, forbidAuditGroup, personCalls } from '../load.js';
 import type { Drill } from '../run.js';

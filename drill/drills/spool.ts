@@ -1,32 +1,30 @@
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
-import { appendFileSync, mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, readdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { temporaryFolder } from '#support/processes';
 import type { TestService } from '#support/service';
-import { checkLog, healthStatus, metric, msUntil, residentMb } from '../checks.js';
-import { Decisions, FORBIDDEN_CALL, forbidAuditGroup } from '../load.js';
+import { checkLog, checkWrites, healthStatus, metric, msUntil, residentMb } from '../checks.js';
+import { Decisions, FORBIDDEN_CALL, Writes, forbidAuditGroup } from '../load.js';
 import type { Drill, Run } from '../run.js';
 
-const DISK_BYTES = 32 * 1024 * 1024;
+const MIB = 1024 * 1024;
 
 export const drill: Drill = async (run) => {
-  const dataDir = temporaryFolder();
-  const spool = join(dataDir, 'spool');
-  mkdirSync(spool, { mode: 0o700 });
-  const mounted = spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${DISK_BYTES}`, 'tmpfs', spool]).status === 0;
+  await onPostgres(run);
+  if (!run.short) await onTheEmbeddedDatabase(run);
+};
+
+async function onPostgres(run: Run): Promise<void> {
+  const { folder, mounted } = smallDisk(run, 32 * MIB);
+  const spool = join(folder, 'data/spool');
   const database = await run.relay(await run.database());
-  // Clean-ups run last first, and the node's removes the folder.
-  const unmount = (): unknown => mounted && spawnSync('umount', ['--lazy', spool]);
-  run.defer(unmount);
-  const env = {
+  const node = await run.node({
     DATABASE_URL: database.url,
-    PDP_DATA_DIR: dataDir,
-    PDP_SPOOL_BYTES: String(run.size(2 ** 21, 2 ** 18)),
-  };
-  const node = await run.node(env);
-  run.defer(unmount);
+    PDP_DATA_DIR: join(folder, 'data'),
+    PDP_SPOOL_BYTES: String(run.size(2 * MIB, MIB / 4)),
+  });
   await forbidAuditGroup(node);
   const decisions = new Decisions(run, [node], 16, 1);
 
@@ -43,7 +41,7 @@ export const drill: Drill = async (run) => {
   await decisions.progress(200);
   database.cut();
   await decisions.progress(50);
-  const makeRoom = mounted ? fillDisk(spool) : limitFileSize(node);
+  const makeRoom = mounted ? fillDisk(folder) : limitFileSize(node);
   await refusesUntil(run, mounted ? 'disk full' : 'file size limit', /ENOSPC|EFBIG/, node, decisions, () => {
     makeRoom();
     database.restore();
@@ -60,7 +58,41 @@ export const drill: Drill = async (run) => {
   await checkLog(run, [node], decisions);
   run.none('decisions that failed for another cause', decisions.failedExcept('LOG_UNAVAILABLE', 'UNREACHABLE'));
   run.some('torn record: bytes set aside', await metric(node, 'mcp_pdp_spool_set_aside_bytes_total'));
-};
+}
+
+async function onTheEmbeddedDatabase(run: Run): Promise<void> {
+  const { folder, mounted } = smallDisk(run, 256 * MIB);
+  if (!mounted) return console.log('  embedded, disk full: not run, as this user may not mount a file system');
+  const node = await run.node({ PDP_DATA_DIR: join(folder, 'data') });
+  await forbidAuditGroup(node);
+  const decisions = new Decisions(run, [node]);
+  const writes = new Writes(run, [node]);
+  await Promise.all([decisions.progress(200), writes.progress(10)]);
+  const makeRoom = fillDisk(folder);
+  // Long enough for a checkpoint to fail too.
+  await sleep(65_000);
+  run.some('embedded, disk full: requests refused', decisions.failedExcept() + writes.failedExcept());
+  makeRoom();
+  run.figure('embedded, disk full: the node had ended', Number(!node.program.running), '');
+  if (!node.program.running) await node.start();
+  await Promise.all([decisions.progress(200), writes.progress(10)]);
+  await writes.stop();
+  await checkLog(run, [node], decisions);
+  await checkWrites(run, node, writes);
+  const expected = ['LOG_UNAVAILABLE', 'DATABASE_UNAVAILABLE', 'UNREACHABLE'];
+  run.none(
+    'embedded, disk full: other failures',
+    decisions.failedExcept(...expected) + writes.failedExcept(...expected),
+  );
+}
+
+/** A folder that is a file system of its own, if this user may mount one. */
+function smallDisk(run: Run, bytes: number): { folder: string; mounted: boolean } {
+  const folder = temporaryFolder();
+  const mounted = spawnSync('mount', ['-t', 'tmpfs', '-o', `size=${bytes}`, 'tmpfs', folder]).status === 0;
+  if (mounted) run.defer(() => execFileSync('umount', ['--lazy', folder]));
+  return { folder, mounted };
+}
 
 async function refusesUntil(
   run: Run,
@@ -91,7 +123,9 @@ async function refusesUntil(
 
 function fillDisk(folder: string): () => void {
   const filler = join(folder, 'filler');
-  assert.throws(() => writeFileSync(filler, Buffer.alloc(DISK_BYTES)), { code: 'ENOSPC' });
+  assert.throws(() => writeFileSync(filler, Buffer.alloc(statfsSync(folder).blocks * statfsSync(folder).bsize)), {
+    code: 'ENOSPC',
+  });
   return () => rmSync(filler);
 }
 

@@ -1,0 +1,111 @@
+import { v7 } from 'uuid';
+import { TYPES } from '#client';
+import { BANK, call, onTool, person, role } from './stage.js';
+
+const at = new Date().toISOString();
+const cedar = `@obligation1("MASK") @obligation1_params("fields=a,b;pattern=FULL") ${onTool('permit', 'close', 'true')}`;
+const policy = {
+  id: 'sample',
+  name: 'n',
+  description: 'd',
+  cedar,
+  status: 'ACTIVE',
+  enforcementMode: 'PARTIAL',
+  percentage: 5,
+  priority: 1,
+};
+const { id: _id, ...policyFields } = policy;
+const entityFields = {
+  attrs: { title: 't', managerIds: ['m'], disabled: false },
+  parents: [role('r')],
+  tags: { a: 'b' },
+};
+const entity = { uid: person('sample'), ...entityFields };
+const mcp = { clientId: 'c', sponsorRoleIds: ['9'], readOnly: true, argKeys: ['amount'] };
+
+/** Refused by `no-large-transfers`. */
+export const DECISION = {
+  ...call('transfer', { amount: 5000, memo: { lines: ['a'] } }),
+  resource: person('sample'),
+  mcp,
+  context: { contentProviderId: 'p' },
+  entities: [entity],
+  invokingSystem: 'mcp',
+  gateMode: 'ENFORCE',
+};
+
+const evaluation = {
+  subject: { ...person('jane'), properties: { title: 't' } },
+  action: { name: 'tools/call', properties: { amount: 5000 } },
+  resource: { type: 'tool', id: 'bank/transfer', properties: { arguments: { amount: 5000 } } },
+  context: { agent: 'c', supported_obligations: ['custom'] },
+};
+const search = { ...evaluation, page: { limit: 2, token: '' } };
+const event = {
+  id: v7(),
+  type: 'MCP_TOOL_CALL',
+  timestamp: at,
+  principal: person('jane'),
+  agentId: 'bot',
+  clientId: 'c',
+  tool: 'bank/close',
+  argumentDigest: '0'.repeat(64),
+  outcome: 'UNAVAILABLE',
+  ran: true,
+  refusal: 'UNAVAILABLE',
+  durationMs: 1,
+  valuesChanged: 0,
+  attributes: {
+    MCP_POLICY_MODE: 'SHADOW',
+    MCP_POLICY_DECISION: 'UNAVAILABLE',
+    MCP_POLICY_IDS: '',
+    MCP_OBLIGATIONS_APPLIED: '',
+  },
+};
+
+/** A valid body for each route that takes one. */
+export const BODIES: Record<string, object> = {
+  'POST decisions': DECISION,
+  'POST decisions/batch': { requests: [DECISION] },
+  'POST tools': { principal: person('jane'), mcp, entities: [entity], catalog: 'bank' },
+  'POST events': { events: [event, { ...event, id: v7(), decisionId: v7() }] },
+  'POST identities': { subject: 'jane', clientId: 'c', person: true },
+  'POST /access/v1/evaluation': evaluation,
+  'POST /access/v1/evaluations': {
+    ...evaluation,
+    evaluations: [evaluation],
+    options: { evaluations_semantic: 'execute_all' },
+  },
+  'POST /access/v1/search/subject': search,
+  'POST /access/v1/search/resource': search,
+  'POST /access/v1/search/action': search,
+  'POST simulations': { ...DECISION, at, policies: [policy] },
+  'POST replays': { policies: [policy], from: at, to: new Date(Date.parse(at) + 1).toISOString() },
+  'POST policies/validate': { cedar },
+  'POST policies': policy,
+  'PATCH policies/:id': policyFields,
+  'POST policies/:id/versions': { cedar, comment: 'c', makeCurrent: true },
+  'PUT policies/:id/current': { version: 1 },
+  'PUT policies': { policies: [policy], dryRun: false },
+  'PUT entities': { entities: [entity], dryRun: false },
+  'PATCH entities/:type/:id': entityFields,
+  'PUT catalogs/:name': {
+    umbrella: 'sample',
+    groups: ['sample:all'],
+    noPolicy: 'deny',
+    tools: [
+      { ...BANK.tools.at(-1), group: 'sample:all', readOnly: true, resultFields: ['a'] },
+      { ...BANK.tools[1], group: 'sample:all', target: 'HUMAN', targetArgument: 'text' },
+    ],
+  },
+  'PUT schema': { cedar: 'entity Document { owner: String };' },
+  'POST keys': {
+    name: 'n',
+    role: 'caller',
+    principal: person('jane'),
+    clientId: 'c',
+    expiresAt: '2999-01-01T00:00:00Z',
+  },
+};
+
+export const PATH_PARAMETERS: Record<string, string> = { ':type': TYPES.human, ':id': 'sample', ':name': 'sample' };
