@@ -31,7 +31,7 @@ export class LogSearch {
   /** The newest calls of a span that have one of these outcomes. */
   newestWith(span: Span, outcomeIds: string[], limit: number): Promise<LogEntry[]> {
     const outcomes = (sql: SpanSql): string => `SELECT unnest(${sql.value(outcomeIds)}::bigint[]) AS id`;
-    return this.tables.entries(span, (sql) => newestByOutcome(sql, outcomes(sql), limit), 'lookUp');
+    return this.tables.entries(span, (sql) => newestByOutcome(sql, outcomes(sql), limit));
   }
 
   // Common outcomes fill a page from the newest calls. Rare ones are found through their own index.
@@ -47,13 +47,12 @@ export class LogSearch {
         span,
         (sql) =>
           `SELECT * FROM (${sql.newest(FEW_CALLS + 10 * limit)}) c WHERE ${matches(sql)} ORDER BY id DESC LIMIT ${limit}`,
-        'lookUp',
       );
       if (recent.length === limit) return recent;
     } else if (await this.areMany({ ...span, principal: undefined, agent: undefined }, outcomes)) {
-      return tables.entries(span, (sql) => sql.newest(limit, matches(sql)), 'lookUp');
+      return tables.entries(span, (sql) => sql.newest(limit, matches(sql)));
     }
-    return tables.entries(span, (sql) => newestByOutcome(sql, outcomes(sql), limit), 'lookUp');
+    return tables.entries(span, (sql) => newestByOutcome(sql, outcomes(sql), limit));
   }
 
   private async areMany(span: Span, outcomes: (sql: SpanSql) => string): Promise<boolean> {

@@ -9,10 +9,10 @@ import { SpanSql, spanOf, type Selection, type Span } from './selection.js';
 /** Everything else waits for a query on the embedded database, so it scans this many calls at a time. */
 const EMBEDDED_SPAN_CALLS = 25_000;
 
-// The newest partition's statistics are always behind, and would lead the planner to sorts and nested loops.
-const BEGIN_SCAN = `BEGIN READ ONLY; SET LOCAL jit = off; SET LOCAL work_mem = '32MB';
-  SET LOCAL enable_sort = off; SET LOCAL enable_nestloop = off`;
-const BEGIN_LOOKUP = 'BEGIN READ ONLY; SET LOCAL jit = off';
+// Statistics lag behind the log and say little of rare values. Left to them, the planner scans and sorts a whole day
+// where an index has the order already.
+const BEGIN_LOOKUP = 'BEGIN READ ONLY; SET LOCAL jit = off; SET LOCAL enable_sort = off';
+const BEGIN_SCAN = `${BEGIN_LOOKUP}; SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '32MB'`;
 
 const UNDEFINED_TABLE = '42P01';
 
@@ -54,12 +54,12 @@ export class LogTables {
     }
   }
 
-  /** For a statement that walks one index. */
+  /** For a statement that walks the primary key. */
   query<Row>(span: Span, statement: Statement): Promise<Row[]> {
     return this.run(span, statement);
   }
 
-  /** For a statement that looks up many keys in an index. */
+  /** For a statement that must read its indexes in their order. */
   lookUp<Row>(span: Span, statement: Statement): Promise<Row[]> {
     return this.run(span, statement, BEGIN_LOOKUP);
   }
@@ -79,9 +79,9 @@ export class LogTables {
   }
 
   /** The entries for a statement that selects calls, the newest first. */
-  async entries(span: Span, calls: Statement, run: 'query' | 'lookUp' = 'query'): Promise<LogEntry[]> {
+  async entries(span: Span, calls: Statement): Promise<LogEntry[]> {
     const events = partitionOf('log_events', span.day);
-    const found = await this[run]<{ line: string; event: ToolCallEvent | null }>(
+    const found = await this.lookUp<{ line: string; event: ToolCallEvent | null }>(
       span,
       (sql) => `
         SELECT ${CALL_LINE} AS line, (SELECT body FROM ${events} e WHERE e.call = c.id ORDER BY e.id LIMIT 1) AS event

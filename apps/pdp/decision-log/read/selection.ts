@@ -81,7 +81,7 @@ export class SpanSql {
     return `SELECT c.* FROM ${this.calls} WHERE ${this.isInRange} AND ${condition} ORDER BY c.id DESC LIMIT ${limit}`;
   }
 
-  /** The newest calls for which `key` is `value`. Only the index on the key and the id fits, whatever the statistics. */
+  /** The newest calls for which `key` is `value`. Only the index on the key and the id gives this order. */
   newestBy(key: string, value: string, limit: number, condition = 'true'): string {
     const { lowId, highId } = this.span;
     return `
