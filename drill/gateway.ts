@@ -1,4 +1,11 @@
-import { SCRIPTED_SERVER, enforce, permit, startGateway, type TestGateway } from '#support/gateway';
+import {
+  SCRIPTED_SERVER,
+  enforce,
+  permit,
+  startGateway,
+  type GatewayOptions,
+  type TestGateway,
+} from '#support/gateway';
 import type { TestService } from '#support/service';
 import type { Run } from './run.js';
 
@@ -10,10 +17,10 @@ export const GROUP = 'callers';
 export async function gatewayFor(
   run: Run,
   service: TestService,
-  config?: Record<string, unknown>,
+  options?: Pick<GatewayOptions, 'config' | 'nodeArgs'>,
 ): Promise<TestGateway> {
   const servers = { [SERVER]: { command: process.execPath, args: [SCRIPTED_SERVER] } };
-  const gateway = await startGateway({ service, servers, config });
+  const gateway = await startGateway({ service, servers, ...options });
   run.defer(() => gateway.dispose());
   await enforce(service, { 'callers-may-call': permit(GROUP, SERVER) });
   return gateway;

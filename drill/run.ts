@@ -72,9 +72,13 @@ export class Run {
   }
 
   /** Nodes that start together on a new database, joined by RabbitMQ. */
-  async cluster(size: number, env?: ServiceOptions['env']): Promise<[TestService, ...TestService[]]> {
+  async cluster(
+    size: number,
+    env?: ServiceOptions['env'],
+    nodeArgs?: string[],
+  ): Promise<[TestService, ...TestService[]]> {
     const shared = { DATABASE_URL: await this.database(), AMQP_URL: RABBITMQ_URL, ...env };
-    const starts = Array.from({ length: size }, () => this.node(shared));
+    const starts = Array.from({ length: size }, () => this.node(shared, nodeArgs));
     await Promise.allSettled(starts);
     return (await Promise.all(starts)) as [TestService, ...TestService[]];
   }

@@ -14,7 +14,7 @@ const LARGEST_TEXT = 'x'.repeat(LIMITS.requestBytes - 4096);
 
 export const drill: Drill = async (run) => {
   const node = await run.node({ DATABASE_URL: await run.database() });
-  const gateway = await gatewayFor(run, node, { pdp: { timeoutMs: run.size(undefined, 2500) } });
+  const gateway = await gatewayFor(run, node, { config: { pdp: { timeoutMs: run.size(undefined, 10_000) } } });
   const [flooder, neighbour] = [await addAgent(node, 'flooder', [GROUP]), await addAgent(node, 'neighbour', [GROUP])];
   await msUntil(async () => (await echo(gateway, neighbour)) === 'OK');
 

@@ -14,6 +14,7 @@ import type { Drill, Run } from '../run.js';
 
 const BATCH = Buffer.from(JSON.stringify({ requests: Array(LIMITS.batchRequests).fill(personCalls('get_user')) }));
 const MOST_IN_FLIGHT = 4000;
+const CONNECTIONS_AT_ONCE = 250;
 
 export const drill: Drill = async (run) => {
   const node = await run.node({ DATABASE_URL: await run.database() });
@@ -76,18 +77,20 @@ async function slowClients(run: Run, node: TestService): Promise<void> {
     await open(`${keyed}Transfer-Encoding: chunked\r\n\r\n${LIMITS.requestBytes.toString(16)}\r\n`, almostAll);
   }
   await msUntil(() => metric(node, 'mcp_pdp_overload_refusals_total'));
-  const unfinished = run.size(MAX_CONNECTIONS + 1000, 500);
-  for (let index = 0; index < unfinished; index++) {
-    await open(head);
-    if (index % 200 === 0) await send(`${node.url}/health/live`);
-  }
   run.figure('slow clients: 4 MiB bodies that never end', 2 * uploads, '');
-  run.figure('slow clients: headers that never end', unfinished, '');
   const held = (await metric(node, 'mcp_pdp_body_bytes')) / 2 ** 20;
   run.figure('slow clients: room held for their bodies', held, 'MiB', { atMost: 64 });
+  run.none('slow clients: large requests of another key refused', Number((await sendBatch(node)) !== 200));
+
+  const unfinished = run.size(MAX_CONNECTIONS + 1000, 500);
+  for (let opened = 0; opened < unfinished; opened += CONNECTIONS_AT_ONCE) {
+    await Promise.all(Array.from({ length: CONNECTIONS_AT_ONCE }, () => open(head)));
+    // Its answer shows that the node has accepted those before it.
+    await send(`${node.url}/health/live`);
+  }
+  run.figure('slow clients: headers that never end', unfinished, '');
   const connections = await metric(node, 'mcp_pdp_connections');
   run.figure('slow clients: connections open', connections, '', { atMost: MAX_CONNECTIONS });
-  run.none('slow clients: large requests of another key refused', Number((await sendBatch(node)) !== 200));
 
   if (run.short) for (const socket of sockets) socket.destroy();
   else

@@ -10,6 +10,8 @@ import type { Drill, Run } from '../run.js';
 const LIVE_POLICIES = 50;
 const LIVE_PEOPLE = 1000;
 const PERIODS = 4;
+/** Left alone, V8 may put off a full collection for a quarter of an hour, and its garbage would look like a leak. */
+const COLLECTING = ['--expose-gc', '--import', 'data:text/javascript,setInterval(gc, 60000).unref()'];
 
 interface Sample {
   heap: number;
@@ -18,10 +20,10 @@ interface Sample {
 
 // The store keeps its size while nearly every id in it is new, so anything that grows is a leak.
 export const drill: Drill = async (run) => {
-  const nodes = await run.cluster(2);
+  const nodes = await run.cluster(2, {}, COLLECTING);
   const [writer, follower] = [nodes[0], nodes[1]!];
   await forbidAuditGroup(...nodes);
-  const gateway = await gatewayFor(run, follower);
+  const gateway = await gatewayFor(run, follower, { nodeArgs: COLLECTING });
   const callerKey = await addAgent(follower, 'soaker', [GROUP]);
   await msUntil(async () => (await echo(gateway, callerKey)) === 'OK');
   const { client } = writer;

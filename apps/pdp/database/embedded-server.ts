@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PGlite } from '@electric-sql/pglite';
 import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
+import { messageOf } from '#contracts';
 import { lockFolder } from '#spool';
 
 interface NodeFileSystem {
@@ -42,6 +43,19 @@ async function openDurably(cluster: string): Promise<PGlite> {
   return database;
 }
 
+// After a PANIC, as on a full disk, PostgreSQL must stop and recover from its write-ahead log. PGlite would go on from
+// a broken state, and its socket server never answers again once a query has thrown.
+function exitOnPanic(database: PGlite): void {
+  const exit = (cause: string): never => {
+    console.error(JSON.stringify({ level: 'error', msg: `the embedded database failed; is its disk full? ${cause}` }));
+    process.exit(1);
+  };
+  Object.assign(database.Module, { onAbort: () => exit('PostgreSQL aborted') });
+  const execute = database.execProtocolRawStream.bind(database);
+  database.execProtocolRawStream = (message, options) =>
+    execute(message, options).catch((error: unknown) => exit(messageOf(error)));
+}
+
 async function serve(folder: string): Promise<void> {
   let stop = async (): Promise<void> => {};
   process.on('disconnect', () => void stop().finally(() => process.exit()));
@@ -53,6 +67,7 @@ async function serve(folder: string): Promise<void> {
   const cluster = join(folder, 'cluster');
   if (!existsSync(cluster)) await createCluster(folder, cluster);
   const database = await openDurably(cluster);
+  exitOnPanic(database);
 
   // Private (0700), and short enough for a socket's path wherever the data lives.
   const sockets = mkdtempSync(join(tmpdir(), 'mcp-pdp-'));
