@@ -1,6 +1,4 @@
 import { Injectable } from '@nestjs/common';
-import { HttpAdapterHost } from '@nestjs/core';
-import type { FastifyInstance, FastifyRequest, FastifySchemaValidationError, onSendHookHandler } from 'fastify';
 import {
   AUTHZEN_PREFIX,
   SEARCH_LIMITS,
@@ -14,11 +12,10 @@ import {
 import { DecisionLog } from '../decision-log/decision-log.js';
 import { Decider } from '../decisions/decider.js';
 import { FastRoutes } from '../http/fast-routes.js';
-import { schemaError } from '../http/problems.js';
+import { schemaCheck } from '../http/json.js';
 import { malformed } from '../http/validation.js';
 import { Store } from '../sync/store.js';
 import { callersFault, denial, evaluate } from './evaluation.js';
-import { METADATA_PATH } from './metadata.controller.js';
 import { Pacer } from './pacer.js';
 import { EVALUATION, EVALUATIONS, searchSchema } from './request-schema.js';
 import { Searcher } from './searcher.js';
@@ -26,12 +23,7 @@ import { Searcher } from './searcher.js';
 /** The decision that ends a batch early. */
 const STOPS_AT = { execute_all: undefined, deny_on_first_deny: false, permit_on_first_permit: true };
 
-// On sending, so that a refusal carries it too.
-const echoRequestId: onSendHookHandler = (request, reply, payload, done) => {
-  const id = request.headers['x-request-id'];
-  if (id !== undefined) reply.header('x-request-id', id);
-  done(null, payload);
-};
+const checkEvaluation = schemaCheck(EVALUATION);
 
 @Injectable()
 export class AuthzenRoutes {
@@ -42,21 +34,17 @@ export class AuthzenRoutes {
     private readonly log: DecisionLog,
     decider: Decider,
     routes: FastRoutes,
-    host: HttpAdapterHost,
   ) {
     this.decide = (request) => decider.decide(request);
-    host.httpAdapter.getInstance<FastifyInstance>().addHook('onRoute', (route) => {
-      if (route.url.startsWith(`${AUTHZEN_PREFIX}/`) || route.url === METADATA_PATH) route.onSend = echoRequestId;
-    });
 
     const deciding = { permission: 'enforce', tag: 'AuthZEN' } as const;
     routes.post<AuthzenRequest>(
       { ...deciding, url: `${AUTHZEN_PREFIX}/evaluation`, summary: 'Evaluate a request', schema: EVALUATION },
-      ({ body }) => this.single(body),
+      (body) => this.single(body),
     );
     routes.post<AuthzenBatch>(
       { ...deciding, url: `${AUTHZEN_PREFIX}/evaluations`, summary: 'Evaluate many requests', schema: EVALUATIONS },
-      (http) => (http.body.evaluations?.length ? this.batch(http) : this.single(checked(http, http.body))),
+      (body) => (body.evaluations?.length ? this.batch(body) : this.single(checked(body))),
     );
 
     const searcher = new Searcher(() => store.current());
@@ -65,7 +53,7 @@ export class AuthzenRoutes {
       const url = `${AUTHZEN_PREFIX}/search/${kind}`;
       routes.post<AuthzenSearch>(
         { ...searching, url, summary: `Find the ${kind}s that are allowed`, schema: searchSchema(kind) },
-        ({ body, socket }) => searcher.search(kind, body, () => socket.destroyed),
+        (body, socket) => searcher.search(kind, body, () => socket.destroyed),
       );
     }
   }
@@ -76,13 +64,13 @@ export class AuthzenRoutes {
     return answer;
   }
 
-  private async batch(http: FastifyRequest<{ Body: AuthzenBatch }>): Promise<{ evaluations: AuthzenDecision[] }> {
-    const stopsAt = STOPS_AT[http.body.options?.evaluations_semantic ?? 'execute_all'];
+  private async batch(body: AuthzenBatch): Promise<{ evaluations: AuthzenDecision[] }> {
+    const stopsAt = STOPS_AT[body.options?.evaluations_semantic ?? 'execute_all'];
     const evaluations: AuthzenDecision[] = [];
     // A large default is read again for each item, so a batch can be far more work than its size suggests.
     const pacer = new Pacer();
-    for (const item of http.body.evaluations!) {
-      const answer = this.item(http, item);
+    for (const item of body.evaluations!) {
+      const answer = this.item(body, item);
       evaluations.push(answer);
       if (answer.decision === stopsAt) break;
       if (pacer.due) await Promise.all([this.log.written(), pacer.pause()]);
@@ -91,26 +79,25 @@ export class AuthzenRoutes {
     return { evaluations };
   }
 
-  private item(http: FastifyRequest<{ Body: AuthzenBatch }>, item: Partial<AuthzenRequest> | null): AuthzenDecision {
+  private item(body: AuthzenBatch, item: Partial<AuthzenRequest> | null): AuthzenDecision {
     try {
       if (typeof item !== 'object' || item === null || Array.isArray(item))
         throw malformed('an item must be an object');
-      const { body } = http;
       const request = {
         subject: item.subject ?? body.subject,
         action: item.action ?? body.action,
         resource: item.resource ?? body.resource,
         context: item.context ?? body.context,
       };
-      return evaluate(this.store.current(), checked(http, request), this.decide);
+      return evaluate(this.store.current(), checked(request), this.decide);
     } catch (error) {
       return denial(callersFault(error));
     }
   }
 }
 
-function checked(http: FastifyRequest, request: Partial<AuthzenRequest>): AuthzenRequest {
-  const isValid = http.compileValidationSchema(EVALUATION);
-  if (isValid(request)) return request as AuthzenRequest;
-  throw schemaError(isValid.errors as FastifySchemaValidationError[]);
+function checked(request: Partial<AuthzenRequest>): AuthzenRequest {
+  const fault = checkEvaluation(request);
+  if (fault) throw fault;
+  return request as AuthzenRequest;
 }

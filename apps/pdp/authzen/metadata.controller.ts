@@ -5,7 +5,7 @@ import { AUTHZEN_PREFIX } from '#contracts';
 import { Route } from '../http/route.js';
 import { malformed } from '../http/validation.js';
 
-export const METADATA_PATH = '/.well-known/authzen-configuration';
+const METADATA_PATH = '/.well-known/authzen-configuration';
 
 @ApiTags('AuthZEN')
 @Controller()

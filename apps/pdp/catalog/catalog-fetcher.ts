@@ -1,7 +1,7 @@
 import { Injectable, type BeforeApplicationShutdown } from '@nestjs/common';
 import { DEFAULT_CATALOG, LIMITS, PdpError, messageOf, type CatalogSummary, type CatalogWriteResult } from '#contracts';
 import { parseCatalog } from '#engine';
-import { parseJson } from '../http/server.js';
+import { parseJson } from '../http/json.js';
 import { Settings } from '../settings.js';
 import { Store } from '../sync/store.js';
 import type { Actor } from '../sync/write.js';

@@ -1,10 +1,9 @@
 import { Injectable } from '@nestjs/common';
-import type { FastifyRequest, FastifySchemaValidationError } from 'fastify';
 import { API_PREFIX, CALL_OUTCOMES, DECISIONS, GATE_MODES, LIMITS } from '#contracts';
 import type { EventsAnswer, ToolCallEvent } from '#contracts';
 import { AgentUsage } from '../directory/agent-usage.js';
 import { FastRoutes } from '../http/fast-routes.js';
-import { schemaError } from '../http/problems.js';
+import { schemaCheck } from '../http/json.js';
 import { DAY_MS, UUID_V7, timeOf } from './days.js';
 import { DecisionLog } from './decision-log.js';
 
@@ -37,6 +36,8 @@ const EVENT = object(
   { decisionId: uuid, agentId: text, clientId: text, refusal: text },
 );
 
+const checkEvent = schemaCheck(EVENT);
+
 const MALFORMED_EVENT = { description: 'Anything else is listed in `rejected`, and holds up no other event' };
 
 /** Takes in gates' reports of tool calls. */
@@ -57,19 +58,16 @@ export class EventsRoute {
         schema: object({ events }),
         bodyLimit: LIMITS.bulkBytes,
       },
-      (request) => this.receive(request),
+      (body) => this.receive(body.events),
     );
   }
 
-  private async receive(request: FastifyRequest<{ Body: { events: unknown[] } }>): Promise<EventsAnswer> {
-    const fits = request.compileValidationSchema(EVENT);
+  private async receive(events: unknown[]): Promise<EventsAnswer> {
     const now = Date.now();
     const accepted: ToolCallEvent[] = [];
     const rejected: EventsAnswer['rejected'] = [];
-    for (const [index, event] of request.body.events.entries()) {
-      const message = fits(event)
-        ? timeProblem(event as ToolCallEvent, now)
-        : schemaError(fits.errors as FastifySchemaValidationError[], 'event').message;
+    for (const [index, event] of events.entries()) {
+      const message = checkEvent(event, 'event')?.message ?? timeProblem(event as ToolCallEvent, now);
       if (message === undefined) accepted.push(event as ToolCallEvent);
       else rejected.push({ index, message });
     }

@@ -1,14 +1,15 @@
 import { Injectable } from '@nestjs/common';
-import type { FastifyRequest, FastifySchemaValidationError } from 'fastify';
 import { Histogram } from 'prom-client';
 import { API_PREFIX, PdpError, type BatchAnswer, type DecisionAnswer, type DecisionRequest } from '#contracts';
 import { DecisionLog } from '../decision-log/decision-log.js';
 import { FastRoutes } from '../http/fast-routes.js';
-import { schemaError } from '../http/problems.js';
+import { schemaCheck } from '../http/json.js';
 import { Store } from '../sync/store.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { Decider } from './decider.js';
 import { BATCH_REQUEST, DECISION_REQUEST } from './request-schema.js';
+
+const checkRequest = schemaCheck(DECISION_REQUEST);
 
 @Injectable()
 export class DecisionRoutes {
@@ -30,7 +31,7 @@ export class DecisionRoutes {
     const url = `${API_PREFIX}/decisions`;
     routes.post<DecisionRequest>(
       { url, permission: 'enforce', summary: 'Decide a call; a denial is a 200 too', schema: DECISION_REQUEST },
-      ({ body }) => this.single(body),
+      (body) => this.single(body),
     );
     routes.post<{ requests: unknown[] }>(
       {
@@ -39,7 +40,7 @@ export class DecisionRoutes {
         summary: 'Decide many calls on one revision',
         schema: BATCH_REQUEST,
       },
-      (request) => this.batch(request),
+      ({ requests }) => this.batch(requests),
     );
   }
 
@@ -52,14 +53,9 @@ export class DecisionRoutes {
     return answer;
   }
 
-  private async batch(http: FastifyRequest<{ Body: { requests: unknown[] } }>): Promise<BatchAnswer> {
+  private async batch(requests: unknown[]): Promise<BatchAnswer> {
     const start = performance.now();
-    const isValid = http.compileValidationSchema(DECISION_REQUEST);
-    const items = http.body.requests.map((item) =>
-      isValid(item)
-        ? (item as DecisionRequest)
-        : schemaError(isValid.errors as FastifySchemaValidationError[], 'request'),
-    );
+    const items = requests.map((item) => checkRequest(item, 'request') ?? (item as DecisionRequest));
     await this.store.reach(
       Math.max(0, ...items.map((item) => (item instanceof PdpError ? 0 : (item.minRevision ?? 0)))),
     );

@@ -28,7 +28,7 @@ export class IdentityRoutes {
         schema: IDENTITY_REQUEST,
         bodyLimit: LIMITS.loggedBytes,
       },
-      ({ body }) => ({ identity: identify(store.current(), body, (hash) => keys.byHash(hash)) }),
+      (body) => ({ identity: identify(store.current(), body, (hash) => keys.byHash(hash)) }),
     );
   }
 }

@@ -1,6 +1,7 @@
+import type { IncomingMessage } from 'node:http';
 import { Injectable } from '@nestjs/common';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
-import { PERMISSIONS, PdpError, holds } from '#contracts';
+import type { FastifyInstance } from 'fastify';
+import { PERMISSIONS, PdpError, holds, type KeyInfo, type Permission } from '#contracts';
 import { KeyRing, hashKey } from '../keys/key-ring.js';
 import { Store } from '../sync/store.js';
 import { noRoute } from './problems.js';
@@ -28,28 +29,28 @@ export class AccessControl {
     });
     fastify.addHook('onRequest', (request, reply, done) => {
       if (this.traffic.stopping) reply.header('connection', 'close');
-      this.admit(request);
+      const { access } = request.routeOptions.config;
+      if (access === 'open') return done();
+      const key = access ? this.keyOf(request.raw, access) : noRoute(request);
+      if (key instanceof PdpError) return done(key);
+      request.key = key;
       done();
     });
   }
 
-  private admit(request: FastifyRequest): void {
-    const { access } = request.routeOptions.config;
-    if (access === 'open') return;
-    if (!access) throw noRoute(request);
-    const header = request.headers.authorization ?? '';
-    const scheme = BEARER.exec(header);
-    if (!scheme) throw new PdpError('UNAUTHENTICATED', 'send a key as Authorization: Bearer <key>');
+  /** The request's key if it holds `permission`, or else the refusal. */
+  keyOf({ headers: { authorization = '' } }: IncomingMessage, permission: Permission): KeyInfo | PdpError {
+    const scheme = BEARER.exec(authorization);
+    if (!scheme) return new PdpError('UNAUTHENTICATED', 'send a key as Authorization: Bearer <key>');
     // A stale node may have missed a revocation.
-    this.store.current();
-    const key = this.keys.byHash(hashKey(header.slice(scheme[0].length)));
-    if (!key) throw new PdpError('UNAUTHENTICATED', 'the key is unknown, expired or revoked');
-    if (!holds(key.role, access)) {
-      throw new PdpError(
-        'ACCESS_DENIED',
-        `this key's role is ${key.role}; the route needs ${PERMISSIONS[access].join(' or ')}`,
-      );
-    }
-    request.key = key;
+    const stale = this.store.staleness();
+    if (stale) return stale;
+    const key = this.keys.byHash(hashKey(authorization.slice(scheme[0].length)));
+    if (!key) return new PdpError('UNAUTHENTICATED', 'the key is unknown, expired or revoked');
+    if (holds(key.role, permission)) return key;
+    return new PdpError(
+      'ACCESS_DENIED',
+      `this key's role is ${key.role}; the route needs ${PERMISSIONS[permission].join(' or ')}`,
+    );
   }
 }

@@ -2,12 +2,13 @@ import { Injectable } from '@nestjs/common';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance } from 'fastify';
 import { LIMITS, PdpError } from '#contracts';
 import { Metrics } from '../telemetry/metrics.js';
 import { Backlog } from './overload/backlog.js';
 import { Bodies, SMALL_BODY_BYTES } from './overload/bodies.js';
 import { Connections } from './overload/connections.js';
+import type { Access } from './route.js';
 
 const HANDOVER_MS = 250;
 const GRACE_MS = 10_000;
@@ -36,18 +37,28 @@ export class Traffic {
     fastify.server.on('connection', () => this.backlog.noteConnection());
     fastify.addHook('preParsing', (request, reply, body, done) => {
       if (!request.key) return done();
-      const admitted = this.admit(request.raw, reply.raw, request.key.id, waitsItsTurn(request));
+      const admitted = this.admit(
+        request.raw,
+        reply.raw,
+        request.key.id,
+        waitsItsTurn(request.routeOptions.config.access),
+      );
       if (admitted instanceof PdpError) done(admitted);
       else done(null, admitted === request.raw ? body : admitted);
     });
     fastify.addHook('preValidation', (request, _reply, done) => {
-      if (waitsItsTurn(request)) this.inTurn(done);
+      if (waitsItsTurn(request.routeOptions.config.access)) this.inTurn(done);
       else done();
     });
   }
 
   /** Before a body is read: the stream to read it from, or a refusal if there is no time or room for it. */
-  admit(request: IncomingMessage, response: ServerResponse, keyId: string, waits: boolean): Readable | PdpError {
+  private admit(
+    request: IncomingMessage,
+    response: ServerResponse,
+    keyId: string,
+    waits: boolean,
+  ): Readable | PdpError {
     this.connections.noteKey(request.socket);
     if (waits && this.backlog.full) return this.tooBusy();
     if (request.headers['transfer-encoding']) return this.bodies.meter(keyId, request, response);
@@ -55,6 +66,12 @@ export class Traffic {
     // A body over every route's limit is refused unread, and as too large.
     const counts = bytes > SMALL_BODY_BYTES && bytes <= LIMITS.bulkBytes;
     return counts && !this.bodies.reserve(keyId, bytes, response) ? this.noRoom() : request;
+  }
+
+  /** Whether a request with a key and a small body, which always finds room, may wait for its turn. */
+  takesSmall(request: IncomingMessage): boolean {
+    this.connections.noteKey(request.socket);
+    return !this.backlog.full;
   }
 
   /** After the body is read: calls `proceed` when the request's turn comes, usually at once, or with a refusal. */
@@ -85,7 +102,6 @@ export class Traffic {
 }
 
 /** Health checks and management go first, so that an overloaded node can still be watched and told to refuse an agent. */
-function waitsItsTurn(request: FastifyRequest): boolean {
-  const { access } = request.routeOptions.config;
+export function waitsItsTurn(access: Access | undefined): boolean {
   return access === 'enforce' || access === 'lookup';
 }

@@ -36,7 +36,7 @@ export class SimulationRoute {
         summary: 'Decide a call with a trace, optionally with drafts or at another instant; never logged',
         schema: SIMULATION_REQUEST,
       },
-      ({ body }) => this.run(body),
+      (body) => this.run(body),
     );
   }
 

@@ -20,7 +20,7 @@ export class ToolsRoute {
         summary: 'List the tools that a principal can call with at least some arguments',
         schema: TOOLS_REQUEST,
       },
-      ({ body }) => ({ tools: listTools(store.current(), body, Date.now()) }),
+      (body) => ({ tools: listTools(store.current(), body, Date.now()) }),
     );
   }
 }

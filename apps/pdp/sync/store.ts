@@ -44,13 +44,16 @@ export class Store extends EventEmitter<{ written: [revision: number] }> {
 
   /** The snapshot, if it is fresh enough to decide by. */
   current(): Replica {
-    if (this.staleSeconds > this.settings.maxStaleSeconds) {
-      throw new PdpError(
-        'NODE_STALE',
-        `this node has not reached the database for over ${this.settings.maxStaleSeconds} seconds`,
-      );
-    }
+    const stale = this.staleness();
+    if (stale) throw stale;
     return this.snapshot;
+  }
+
+  /** Why this node may not decide, if it may not. */
+  staleness(): PdpError | undefined {
+    const { maxStaleSeconds } = this.settings;
+    if (this.staleSeconds <= maxStaleSeconds) return undefined;
+    return new PdpError('NODE_STALE', `this node has not reached the database for over ${maxStaleSeconds} seconds`);
   }
 
   /** Loads what other nodes have written. Callers that arrive while one load waits share it. */
