@@ -45,7 +45,7 @@ export interface EntityPatch {
 export interface EntityWriteResult {
   written: number;
   /** Suspensions that the write would have lifted, and that were kept. */
-  kept: { uid: EntityRef; attribute: 'status' | 'disabled'; value: string | boolean }[];
+  kept: { uid: EntityRef; attribute: 'status' | 'clientId' | 'disabled'; value: string | boolean }[];
   revision: number;
 }
 

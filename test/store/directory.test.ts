@@ -93,6 +93,35 @@ describe('the kill switch', () => {
   });
 });
 
+describe("a suspended agent's client", () => {
+  it('stays refused whatever is imported or deleted', async () => {
+    const throughIt = async () =>
+      (await pdp.client.decide({ principal: person('sam'), action: 'whoami', mcp: { clientId: 'c1' } })).reason;
+    await pdp.client.putEntities([activeAgent('chat', { clientId: 'c1', status: 'S' })]);
+    expect((await pdp.client.putEntities([activeAgent('chat')])).kept).toMatchObject([
+      { attribute: 'status' },
+      { attribute: 'clientId', value: 'c1' },
+    ]);
+    await expect(
+      pdp.client.putEntities([activeAgent('chat'), activeAgent('heir', { clientId: 'c1' })]),
+    ).rejects.toMatchObject({ status: 422 });
+    await expect(pdp.client.deleteEntity(agent('chat'))).rejects.toMatchObject({ status: 409 });
+    expect(await throughIt()).toBe('AGENT_REFUSED');
+
+    await pdp.client.patchEntity(agent('chat'), { attrs: { clientId: null } });
+    await pdp.client.deleteEntity(agent('chat'));
+    expect(await throughIt()).toBe('NO_POLICY');
+  });
+});
+
+describe('a disabled person', () => {
+  it('cannot be let back in by a deletion', async () => {
+    await pdp.client.putEntities([{ uid: person('bob'), attrs: { disabled: true } }]);
+    await expect(pdp.client.deleteEntity(person('bob'))).rejects.toThrow('would lift the kill switch');
+    expect(await reasonFor(person('bob'))).toBe('PERSON_REFUSED');
+  });
+});
+
 describe("an agent's last use", () => {
   it('goes on ageing when a sync writes it back unchanged', async () => {
     await pdp.client.putEntities([activeAgent('synced', { lastUsedDaysAgo: 90 })]);

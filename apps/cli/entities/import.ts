@@ -136,7 +136,7 @@ function describeSheet({ file, kind, rows, headers, columns, key }: Sheet): stri
 function describeKept(kept: EntityWriteResult['kept']): string[] {
   if (kept.length === 0) return [];
   return [
-    `Still suspended or disabled: ${shortList(kept.map(({ uid }) => shortRef(uid)))}.`,
+    `Still suspended or disabled: ${shortList([...new Set(kept.map(({ uid }) => shortRef(uid)))])}.`,
     'An import never lifts that; `mcp-pdp agent resume` and `mcp-pdp person enable` do.',
   ];
 }

@@ -14,7 +14,7 @@ import { decodeCursor, pageOf } from '../http/paging.js';
 import { KeysService } from '../keys/keys.service.js';
 import { Store } from '../sync/store.js';
 import { differences, type Actor } from '../sync/write.js';
-import { checkEntities, checkFit, keepSuspensions } from './entity-checks.js';
+import { checkDeletable, checkEntities, checkFit, keepSuspensions } from './entity-checks.js';
 import { deleteEntity, keepAgeing, readEntities, saveEntities } from './entity-rows.js';
 import type { EntityQuery } from './entity.dto.js';
 
@@ -61,9 +61,9 @@ export class DirectoryService {
       const { snapshot } = this.store;
       const listed =
         (snapshot.vocabulary === vocabulary && checkedAhead) || (await checkEntities(inputs, snapshot.vocabulary));
-      checkFit(snapshot.directory, listed);
       const entities = listed.map(({ entity }) => entity);
       const kept = keepSuspensions(snapshot.directory, entities);
+      checkFit(snapshot.directory, listed);
       if (dryRun || entities.length === 0) return { written: entities.length, kept, revision: snapshot.revision };
 
       await saveEntities(write, await keepAgeing(write, snapshot.directory, entities));
@@ -100,7 +100,9 @@ export class DirectoryService {
 
   delete(uid: EntityRef, actor: Actor): Promise<void> {
     return this.store.write(actor, async (write) => {
-      write.record('entity', 'deleted', formatRef(uid), this.stored(uid));
+      const entity = this.stored(uid);
+      checkDeletable(entity);
+      write.record('entity', 'deleted', formatRef(uid), entity);
       await deleteEntity(write, uid);
       await this.keys.revokeAllOf(uid, write);
     });

@@ -5,6 +5,8 @@ import { summarize } from '../policies/checker.js';
 
 const ENTITIES_A_TURN = 250;
 
+type Kept = EntityWriteResult['kept'][number];
+
 /** A checked entity, and its position in the request. */
 export interface Listed {
   entity: Entity;
@@ -47,18 +49,37 @@ export function checkFit(directory: Directory, listed: Listed[]): void {
   }
 }
 
+/**
+ * The attributes by which the kill switch holds for a stored entity. A suspended agent's client is one of them: without
+ * the binding, people's calls through that client would pass as their own.
+ */
+function suspensionOf({ uid, attrs }: Entity): Omit<Kept, 'uid'>[] {
+  const { status, disabled, clientId } = attrs;
+  if (uid.type === TYPES.human && disabled === true) return [{ attribute: 'disabled', value: true }];
+  if (uid.type !== TYPES.agent || (status !== 'S' && status !== 'X')) return [];
+  const client = typeof clientId === 'string' ? [{ attribute: 'clientId', value: clientId } as const] : [];
+  return [{ attribute: 'status', value: status }, ...client];
+}
+
 /** Puts back the suspensions that `entities` would lift, so that a routine import can't undo the kill switch. */
-export function keepSuspensions(directory: Directory, entities: Entity[]): EntityWriteResult['kept'] {
-  const kept: EntityWriteResult['kept'] = [];
+export function keepSuspensions(directory: Directory, entities: Entity[]): Kept[] {
+  const kept: Kept[] = [];
   for (const { uid, attrs } of entities) {
-    const stored = directory.get(uid, Date.now())?.attrs;
-    if (uid.type === TYPES.human && stored?.disabled === true && attrs.disabled !== true) {
-      kept.push({ uid, attribute: 'disabled', value: (attrs.disabled = true) });
-    }
-    const status = uid.type === TYPES.agent ? stored?.status : undefined;
-    if ((status === 'S' || status === 'X') && attrs.status !== status && attrs.status !== 'X') {
-      kept.push({ uid, attribute: 'status', value: (attrs.status = status) });
+    const stored = uid.type === TYPES.human || uid.type === TYPES.agent ? directory.get(uid, Date.now()) : undefined;
+    for (const { attribute, value } of stored ? suspensionOf(stored) : []) {
+      if (attrs[attribute] === value || (attribute === 'status' && attrs.status === 'X')) continue;
+      attrs[attribute] = value;
+      kept.push({ uid, attribute, value });
     }
   }
   return kept;
+}
+
+/** An unknown agent is refused anyway, but an unknown person or client is not. */
+export function checkDeletable(entity: Entity): void {
+  const lifted = suspensionOf(entity).find(({ attribute }) => attribute !== 'status');
+  if (!lifted) return;
+  const who = lifted.attribute === 'disabled' ? 'them' : 'its client';
+  const advice = `if that is what you want, first clear its ${lifted.attribute} attribute`;
+  throw new PdpError('CONFLICT', `deleting ${formatRef(entity.uid)} would lift the kill switch on ${who}; ${advice}`);
 }
