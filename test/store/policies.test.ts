@@ -185,9 +185,9 @@ describe('a bulk apply', () => {
     expect(await all()).toEqual(before);
   });
 
-  it('raises no revision when nothing differs', async () => {
+  it('takes back what was read, and raises no revision for it', async () => {
     const before = await revision();
-    const policies = (await all()).map(({ id, cedar }) => ({ id, cedar }));
+    const policies = await all();
     expect(await pdp.client.applyPolicies({ policies, prune: true })).toMatchObject({
       updated: [],
       deleted: [],

@@ -30,6 +30,7 @@ export interface Field {
   fromText?: (text: string) => unknown;
   shape?: Shape;
   maxItems?: number;
+  dropped?: boolean;
 }
 
 const FIELDS = Symbol('fields');
@@ -119,4 +120,12 @@ export function AnyObject(options: FieldOptions = {}): PropertyDecorator {
 export function ListOf(shape: Shape | undefined, options: FieldOptions & { max?: number } = {}): PropertyDecorator {
   const maxItems = options.max ?? LIMITS.bulkItems;
   return field(options, { type: [shape ?? Object], maxItems }, [IsArray()], { shape, maxItems });
+}
+
+/** Fields that a read adds. They are dropped from a write, so that what was read can be written back. */
+export function ReadOnly(...names: string[]): ClassDecorator {
+  return (shape) => {
+    const dropped = names.map((name): [string, Field] => [name, { dropped: true }]);
+    Reflect.defineMetadata(FIELDS, new Map([...(fieldsOf(shape as unknown as Shape) ?? []), ...dropped]), shape);
+  };
 }

@@ -24,7 +24,7 @@ export function checked<Instance extends object>(shape: Shape<Instance>, input: 
   for (const [name, value] of Object.entries(input)) {
     const field = fieldsOf(shape)?.get(name);
     if (!field) throw unknownField(prefix + name);
-    Reflect.set(instance, name, checkedValue(field, value, prefix + name));
+    if (!field.dropped) Reflect.set(instance, name, checkedValue(field, value, prefix + name));
   }
   const [failure] = validateSync(instance, { stopAtFirstError: true });
   if (failure) {

@@ -7,7 +7,7 @@ import {
   type PolicyInput,
   type PolicyStatus,
 } from '#contracts';
-import { Flag, Integer, ListOf, OneOf, Text } from '../http/fields.js';
+import { Flag, Integer, ListOf, OneOf, ReadOnly, Text } from '../http/fields.js';
 import { PageQueryDto } from '../http/paging.js';
 
 const optional = true;
@@ -28,6 +28,7 @@ export class PolicyPatchDto {
   @Integer({ optional, description: 'Orders policy ids and obligations, lowest first' }) priority?: number;
 }
 
+@ReadOnly('version', 'revision', 'effect', 'activeSince', 'flags', 'warnings', 'updatedAt', 'updatedBy')
 export class PolicyInputDto extends PolicyPatchDto implements PolicyInput {
   @Text({ pattern: ID }) id!: string;
 }
