@@ -14,7 +14,7 @@ export const SETTING_NAMES = ['status', 'enforcementMode', 'percentage', 'priori
 export interface Lock {
   schema: string;
   catalogs: Map<string, unknown>;
-  policies: Map<string, PolicySettings>;
+  policies: Map<string, PolicySettings & { version?: number }>;
 }
 
 export function settingsOf(policy: PolicySettings): PolicySettings {
@@ -36,7 +36,7 @@ export async function fetchLock(client: PdpClient, policies: Policy[]): Promise<
   return {
     schema: schema.cedar,
     catalogs: new Map(catalogs.map((catalog) => [catalog.name, catalogBody(catalog)])),
-    policies: new Map(policies.map((policy) => [policy.id, settingsOf(policy)])),
+    policies: new Map(policies.map((policy) => [policy.id, { ...settingsOf(policy), version: policy.version }])),
   };
 }
 

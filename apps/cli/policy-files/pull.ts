@@ -16,7 +16,7 @@ import {
   rewrite,
   type FilePolicy,
 } from './folder.js';
-import { fetchLock, writeLock } from './lock-file.js';
+import { fetchLock, readLock, writeLock } from './lock-file.js';
 import { fileForm } from './statement-text.js';
 
 export type PullOptions = JsonOption & { force?: boolean; keepEdits?: boolean };
@@ -45,7 +45,11 @@ async function pull(client: PdpClient, folder: string, options: PullOptions): Pr
   const texts = new Map(policies.map(({ id, cedar }) => [id, fileForm(id, cedar)]));
 
   const differing = local.filter(({ id, cedar }) => texts.get(id) !== fileForm(id, cedar));
-  const stale = await mapRequests(differing, (policy) => wasStored(client, policy));
+  // A damaged lock file is mended by this pull.
+  const lastPull = await readLock(folder).catch(() => undefined);
+  const stale = await mapRequests(differing, (policy) =>
+    isStale(client, policy, lastPull?.policies.get(policy.id)?.version),
+  );
   const edited = differing.filter(({ id }, index) => !stale[index] && texts.has(id));
   if (edited.length > 0 && !options.force && !options.keepEdits) refuseEdits(edited);
   const replaced = new Set(
@@ -76,11 +80,11 @@ async function readFolder(folder: string): Promise<FilePolicy[]> {
   return policies;
 }
 
-/** Text that the service keeps as a version is safe to replace. Any other is someone's work. */
-async function wasStored(client: PdpClient, { id, cedar }: FilePolicy): Promise<boolean> {
+/** The text that was last pulled, or a later version, is safe to replace. Any other is someone's work, a revert too. */
+async function isStale(client: PdpClient, { id, cedar }: FilePolicy, pulledVersion = 0): Promise<boolean> {
   const versions = await listAll((page) => client.listVersions(id, page)).catch(ifMissing);
   const text = fileForm(id, cedar);
-  return versions?.some((version) => fileForm(id, version.cedar) === text) ?? false;
+  return versions?.some((each) => each.version >= pulledVersion && fileForm(id, each.cedar) === text) ?? false;
 }
 
 function refuseEdits(edited: FilePolicy[]): never {

@@ -41,8 +41,8 @@ export function describeImpact(id: string, impact: Impact): string {
   return paragraphs(
     describe(`Impact of ${id} as FULL, on ${count(impact.total, 'logged call')}:`, impact, IMPACT_LABELS, {}),
     unmeasured(impact) > 0 &&
-      `${count(unmeasured(impact), 'call was', 'calls were')} decided before this version was active. ` +
-        `To cover them: mcp-pdp replay --policy ${id}`,
+      `${count(unmeasured(impact), 'call was', 'calls were')} decided before this version was active, ` +
+        `so these counts rest on earlier text or on none. For this text: mcp-pdp replay --policy ${id}`,
   );
 }
 

@@ -47,13 +47,13 @@ export async function promote(id: string, options: PromoteOptions): Promise<void
   if (reach(target) === reach(before))
     return show(options, { promoted: false, policy: before }, () => moved(before, target));
 
-  // Impact knows only the calls that were made while the policy was active. A replay covers the others too.
-  const active = before.status === 'ACTIVE';
-  const impact = active
-    ? await withProgress('Measuring the impact', () => client.getImpact(id, { from, to }))
-    : undefined;
+  // Impact knows only the calls that were made while this text was active. A replay covers the others too.
+  const impact =
+    before.status === 'ACTIVE'
+      ? await withProgress('Measuring the impact', () => client.getImpact(id, { from, to }))
+      : undefined;
   const replay =
-    active && maxNewlyRefused === undefined
+    impact && impact.otherVersion === 0 && maxNewlyRefused === undefined
       ? undefined
       : await runReplay(client, { policies: [{ id, ...stage('FULL') }], from, to });
   if (!json) print(`${paragraphs(impact && describeImpact(id, impact), replay && describeReplay(replay))}\n`);

@@ -1,4 +1,4 @@
-import { readFileSync, readdirSync, rmSync } from 'node:fs';
+import { readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { eventually } from '#support/processes';
 import { agent, beforeEachPut, workspace, sponsored, rule } from '../helpers.js';
@@ -110,6 +110,10 @@ export function policyFiles(context: Context) {
       text('unpushed'),
     ];
     expect(readFileSync(path('p/team/mine.cedar'), 'utf8')).toBe(`${expected.join('\n\n')}\n`);
+
+    writeFileSync(path('p/team/mine.cedar'), mine);
+    expect((await json('policy pull p --keep-edits')).kept).toContain('two');
+    writeFileSync(path('p/team/mine.cedar'), expected.join('\n\n'));
 
     rmSync(path('p/fresh.cedar'));
     await json('policy push p --prune');
