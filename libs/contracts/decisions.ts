@@ -57,6 +57,8 @@ export interface DecisionRequest {
   entities?: EntityInput[];
   invokingSystem?: string;
   gateMode?: 'ENFORCE' | 'SHADOW';
+  /** False for a caller that can't apply obligations: a mandatory one then denies the call. */
+  appliesObligations?: boolean;
   minRevision?: number;
 }
 
@@ -64,7 +66,14 @@ export const DECISIONS = ['ALLOW', 'DENY', 'NO_POLICY_ALLOW', 'NO_POLICY_DENY'] 
 export type Decision = (typeof DECISIONS)[number];
 
 export type Reason =
-  'AGENT_REFUSED' | 'PERSON_REFUSED' | 'FORBIDDEN' | 'POLICY_ERROR' | 'PERMITTED' | 'NO_PERMIT' | 'NO_POLICY';
+  | 'AGENT_REFUSED'
+  | 'PERSON_REFUSED'
+  | 'FORBIDDEN'
+  | 'POLICY_ERROR'
+  | 'PERMITTED'
+  | 'NO_PERMIT'
+  | 'NO_POLICY'
+  | 'OBLIGATION_UNSUPPORTED';
 
 export interface Obligation {
   type: string;

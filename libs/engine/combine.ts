@@ -64,5 +64,14 @@ export function combine(standing: Standing, findings: Finding[][], governs: (fin
   if (row === PERMITTED)
     for (const rule of rules) for (const obligation of rule.obligations) obligations.push(obligation);
   const policyIds = rules.map(({ id }) => id);
-  return { decision: row.decision, allowed: row.allowed, reason: row.reason, policyIds, obligations };
+  const verdict = { decision: row.decision, allowed: row.allowed, reason: row.reason, policyIds, obligations };
+  return standing.refusesObligations ? withoutMandatory(verdict) : verdict;
+}
+
+/** The verdict for a caller that can't apply obligations. */
+export function withoutMandatory(verdict: Verdict): Verdict {
+  const unmet = verdict.obligations.filter(({ mandatory }) => mandatory);
+  if (unmet.length === 0) return verdict;
+  const policyIds = [...new Set(unmet.map(({ policyId }) => policyId))];
+  return { decision: 'DENY', allowed: false, reason: 'OBLIGATION_UNSUPPORTED', policyIds, obligations: [] };
 }

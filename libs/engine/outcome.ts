@@ -32,6 +32,8 @@ export interface Standing {
   refusal: 'AGENT_REFUSED' | 'PERSON_REFUSED' | undefined;
   /** A person is calling a tool, and not one of a closed catalog. */
   allowedByDefault: boolean;
+  /** The caller has said that it can't apply obligations. */
+  refusesObligations?: boolean;
 }
 
 /** A request with everything derived from the catalog and the directory. */

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { AuthzenClient, TYPES } from '#client';
 import { CLI } from '#support/processes';
+import { eventually } from '#support/processes';
 import { ADMIN_KEY, startService } from '#support/service';
 
 // The users, records and rules are those of the AuthZEN certification scenario.
@@ -248,6 +249,29 @@ describe('tool calls', () => {
         context: { error: { code: 'OBLIGATION_UNSUPPORTED' } },
       });
     }
+  });
+
+  test('impact and replay foresee that refusal, and the log shows it', async () => {
+    const cedar = `@obligation1("MASK") @obligation1_params("fields=login")
+      permit (principal, action == Openiam::McpTool::Action::"search_audit_events", resource);`;
+    await service.client.createPolicy({ id: 'masks', cedar });
+    const from = new Date().toISOString();
+    const search = (context) => authzen.evaluate(toolCall('sam', 'search_audit_events', context));
+    expect([(await search({})).decision, (await search(obliging)).decision]).toEqual([true, true]);
+    await eventually(async () => (await service.client.getSummary({ from, tool: 'search_audit_events' })).total === 2);
+
+    expect(await service.client.getImpact('masks', { from })).toMatchObject({ wouldRefuse: 1, wouldTrim: 1 });
+    expect(await service.client.replay({ policies: [{ id: 'masks' }], from })).toMatchObject({
+      newlyRefused: 1,
+      obligationsChanged: 1,
+    });
+    await service.client.updatePolicy('masks', { enforcementMode: 'FULL' });
+    expect([(await search({})).decision, (await search(obliging)).decision]).toEqual([false, true]);
+    const refused = await eventually(
+      async () => (await service.client.listDecisions({ from, decision: 'DENY', policyId: 'masks' })).items[0],
+    );
+    expect(refused.reason).toBe('OBLIGATION_UNSUPPORTED');
+    await service.client.deletePolicy('masks');
   });
 
   test('an optional obligation is left out for a caller that would have to deny', async () => {

@@ -9,6 +9,7 @@ const REASONS: Record<Reason, string> = {
   FORBIDDEN: 'A forbid held.',
   POLICY_ERROR: 'A policy that could refuse or trim the call failed to evaluate.',
   PERMITTED: 'A permit held, and no forbid did.',
+  OBLIGATION_UNSUPPORTED: 'A permit has a mandatory obligation, and the caller cannot apply obligations.',
   NO_PERMIT: 'Policies apply to the call, and none permits it.',
   NO_POLICY: 'No enforced policy applies to the call.',
 };

@@ -1,11 +1,4 @@
-import {
-  PdpError,
-  type AuthzenDecision,
-  type AuthzenRequest,
-  type DecisionRequest,
-  type JsonObject,
-  type Verdict,
-} from '#contracts';
+import { PdpError, type AuthzenDecision, type AuthzenRequest, type DecisionRequest, type Verdict } from '#contracts';
 import type { Snapshot } from '#engine';
 import { toDecisionRequest } from './mapping.js';
 
@@ -18,7 +11,8 @@ export function evaluate(
   const call = toDecisionRequest(snapshot, request);
   if (typeof call === 'string') return denial({ status: 400, code: 'NOT_APPLICABLE', message: call });
   try {
-    return answerOf(decide(call), request.context);
+    // A caller that knows of obligations has to deny when it is sent one that it can't meet, even an optional one.
+    return answerOf(decide(call), call.appliesObligations || request.context?.supported_obligations === undefined);
   } catch (error) {
     // AuthZEN has no 422.
     if (error instanceof PdpError && error.status === 422)
@@ -37,17 +31,12 @@ export function callersFault(error: unknown): PdpError {
   throw error;
 }
 
-function answerOf({ allowed, obligations }: Verdict, context: JsonObject | undefined): AuthzenDecision {
-  if (!allowed || obligations.length === 0) return { decision: allowed };
-  const supported = context?.supported_obligations;
-  if (!(Array.isArray(supported) && supported.includes('custom'))) {
-    if (obligations.some(({ mandatory }) => mandatory)) {
-      const message = 'the permit has a mandatory obligation, and context.supported_obligations lacks "custom"';
-      return denial({ status: 403, code: 'OBLIGATION_UNSUPPORTED', message });
-    }
-    // A caller that knows of obligations has to deny when it is sent one that it can't meet, even an optional one.
-    if (supported !== undefined) return { decision: true };
+function answerOf({ allowed, reason, obligations }: Verdict, sendsObligations: boolean): AuthzenDecision {
+  if (reason === 'OBLIGATION_UNSUPPORTED') {
+    const message = 'the permit has a mandatory obligation, and context.supported_obligations lacks "custom"';
+    return denial({ status: 403, code: reason, message });
   }
+  if (obligations.length === 0 || !sendsObligations) return { decision: allowed };
   const custom = obligations.map((properties, index) => ({
     id: String(index + 1),
     type: 'custom' as const,

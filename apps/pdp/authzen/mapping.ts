@@ -28,6 +28,7 @@ export function toDecisionRequest(snapshot: Snapshot, request: AuthzenRequest): 
   const action = actionOf(vocabulary, request, principal);
   if (typeof action === 'string') return action;
 
+  const supported = context?.supported_obligations;
   const call: DecisionRequest = {
     principal,
     actionType: action?.node.type ?? 'Action',
@@ -38,6 +39,7 @@ export function toDecisionRequest(snapshot: Snapshot, request: AuthzenRequest): 
     context: context && action ? declaredFields(context, action.context.attributes) : undefined,
     entities: undefined,
     invokingSystem: 'authzen',
+    appliesObligations: Array.isArray(supported) && supported.includes('custom'),
   };
   if (isTool(action) && call.resource) call.arguments = naming(action, resource, call.arguments);
   if (subject.properties || resource.properties) {

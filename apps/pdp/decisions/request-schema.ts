@@ -31,6 +31,7 @@ export const DECISION_FIELDS = {
   entities: ENTITIES,
   invokingSystem: name,
   gateMode: { type: 'string', enum: ['ENFORCE', 'SHADOW'] },
+  appliesObligations: { type: 'boolean' },
   minRevision: { type: 'integer', minimum: 0 },
 };
 

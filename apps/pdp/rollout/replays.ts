@@ -122,9 +122,20 @@ function loggedCall(row: CallRow, outcome: StoredOutcome): LoggedCall {
   const { argKeys, argumentDigest, targetKind } = logged;
   const mcp: Partial<McpContext> = { argKeys, argumentDigest, targetKind };
   for (const field of outcome.mcpSent) (mcp as Record<string, unknown>)[field] = logged[field];
-  const { actionType, action, hadEntities, hadContext } = outcome;
+  const { actionType, action, hadEntities, hadContext, refusesObligations } = outcome;
   const argumentNames = actionType === 'MCP_TOOL' && !outcome.mcpSent.includes('argKeys') ? argKeys : undefined;
-  return { principal, actionType, action, resource: resource!, targets, mcp, argumentNames, hadEntities, hadContext };
+  return {
+    principal,
+    actionType,
+    action,
+    resource: resource!,
+    targets,
+    mcp,
+    argumentNames,
+    hadEntities,
+    hadContext,
+    refusesObligations,
+  };
 }
 
 /** A call that today's schema would reject can't be replayed either. */

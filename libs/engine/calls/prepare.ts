@@ -136,6 +136,7 @@ export function prepare(
     call: {
       refusal,
       allowedByDefault: isAllowedByDefault(principal, action),
+      refusesObligations: request.appliesObligations === false,
       principal: request.principal,
       agentId,
       actionType: action instanceof Tool ? 'MCP_TOOL' : request.actionType!,

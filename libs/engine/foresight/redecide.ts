@@ -2,10 +2,12 @@ import { MCP_DEFAULTS, type EntityRef, type McpContext, type Target, type Verdic
 import { ContextRecord, NOTHING_SENT } from '../calls/context.js';
 import { admission, defaultMcp, deriveMcp, FIELDS_FROM_ENTITIES } from '../calls/mcp.js';
 import { findAction, isAllowedByDefault, resourcesOf, sceneOf } from '../calls/prepare.js';
+import { withoutMandatory } from '../combine.js';
 import { World } from '../directory/world.js';
+import type { Standing } from '../outcome.js';
 import type { Snapshot } from '../snapshot.js';
 import { Tool } from '../vocabulary/actions.js';
-import { bestCase, isCertain, prospectsIn, worstCase } from './prospects.js';
+import { bestCase, isCertain, prospectsIn, worstCase, type Prospect } from './prospects.js';
 import { PartlyWithheldMcp, WithheldRecord, WithheldWorld } from './withheld.js';
 
 /** What the log keeps of a call. */
@@ -21,6 +23,7 @@ export interface LoggedCall {
   argumentNames?: string[];
   hadEntities: boolean;
   hadContext: boolean;
+  refusesObligations?: boolean;
 }
 
 const FIELDS_FROM_ARGUMENTS = ['argumentDigest', 'argKeys', 'targetKind'] as const;
@@ -51,6 +54,12 @@ export function redecide(snapshot: Snapshot, call: LoggedCall, at: number): Verd
   const prospects = resourcesOf(call.resource, call.targets).map((resource) =>
     prospectsIn(sceneOf(world, principal, action, world.resolve(resource), context), resource.type, policies),
   );
+  const verdict = certainVerdict(standing, prospects);
+  // Applied last: for such a caller, a permit that holds is not always the better case.
+  return verdict && call.refusesObligations ? withoutMandatory(verdict) : verdict;
+}
+
+function certainVerdict(standing: Standing, prospects: Prospect[][]): Verdict | undefined {
   const best = bestCase(standing, prospects);
   if (!best.allowed || prospects.every((list) => list.every(isCertain))) return best;
   const worst = worstCase(standing, prospects);

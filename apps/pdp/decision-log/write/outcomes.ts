@@ -121,6 +121,7 @@ function describeDecision(request: DecisionRequest, outcome: Outcome): StoredOut
     hadContext: hadContext(request),
     refusal: call.refusal,
     allowedByDefault: call.allowedByDefault,
+    refusesObligations: call.refusesObligations || undefined,
     decision,
     allowed,
     reason,
@@ -160,6 +161,7 @@ function flagsOf(request: DecisionRequest, { call }: Outcome): number {
   flags = flags * 2 + Number(call.mcp.declaredTool);
   flags = flags * 2 + Number(call.mcp.onBehalfOf);
   flags = flags * 2 + Number(call.allowedByDefault);
+  flags = flags * 2 + Number(call.refusesObligations === true);
   flags = flags * 2 + Number(hadEntities(request));
   return flags * 2 + Number(hadContext(request));
 }
