@@ -54,7 +54,7 @@ export class Workers {
 
   async progress(count: number): Promise<void> {
     const goal = this.succeeded + count;
-    await eventually(() => this.succeeded >= goal, 2 * GIVE_UP_MS);
+    await eventually(() => this.succeeded >= goal, 2 * GIVE_UP_MS + 20 * count);
   }
 
   async stop(): Promise<void> {

@@ -10,6 +10,8 @@ export const drill: Drill = async (run) => {
   broker.cut();
   const nodes = await run.cluster(run.size(3, 2), { AMQP_URL: broker.url, PDP_SWEEP_SECONDS: String(sweepSeconds) });
   await forbidAuditGroup(...nodes);
+  // A node's first policy also waits for Cedar to load, which is not the broker's doing.
+  await Promise.all(nodes.map(({ client }) => client.validatePolicy(forbidPerson('anyone'))));
   const decisions = new Decisions(run, nodes);
   run.figure('PDP_SWEEP_SECONDS', sweepSeconds, 's');
 

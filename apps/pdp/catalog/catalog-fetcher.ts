@@ -3,7 +3,6 @@ import { DEFAULT_CATALOG, LIMITS, PdpError, messageOf, type CatalogSummary, type
 import { parseCatalog } from '#engine';
 import { parseJson } from '../http/json.js';
 import { Settings } from '../settings.js';
-import { Store } from '../sync/store.js';
 import type { Actor } from '../sync/write.js';
 import { Logger } from '../telemetry/logger.js';
 import { Metrics } from '../telemetry/metrics.js';
@@ -24,7 +23,6 @@ export class CatalogFetcher implements BeforeApplicationShutdown {
   constructor(
     private readonly settings: Settings,
     private readonly catalogs: CatalogsService,
-    private readonly store: Store,
     private readonly logger: Logger,
     metrics: Metrics,
   ) {
@@ -58,8 +56,11 @@ export class CatalogFetcher implements BeforeApplicationShutdown {
       const { noPolicy: _theirs, ...catalog } = parseCatalog(DEFAULT_CATALOG, await download(url));
       if (catalog.tools.length === 0) throw new PdpError('INVALID_CATALOG', 'the fetched catalog has no tools');
       // Whether the catalog is closed is the operator's choice, not the server's.
-      const noPolicy = this.store.snapshot.vocabulary.catalogs.get(DEFAULT_CATALOG)?.noPolicy;
-      const result = await this.catalogs.put(DEFAULT_CATALOG, { ...catalog, ...(noPolicy && { noPolicy }) }, actor);
+      const result = await this.catalogs.replace(
+        DEFAULT_CATALOG,
+        (stored) => ({ ...catalog, ...(stored?.noPolicy && { noPolicy: stored.noPolicy }) }),
+        actor,
+      );
       this.lastSuccessAt = new Date();
       this.lastError = undefined;
       this.logger.log.info({ tools: result.toolCount, flagged: result.flagged.length }, 'catalog loaded');

@@ -41,20 +41,26 @@ export class CatalogsService {
   }
 
   /** Stores a parsed catalog. Policies that no longer fit are flagged, and still evaluated. */
-  async put(name: string, catalog: Catalog, actor: Actor): Promise<CatalogWriteResult> {
-    const isStored = (): boolean =>
-      JSON.stringify(this.store.snapshot.vocabulary.catalogs.get(name)) === JSON.stringify(catalog);
-    const change = this.change(name, catalog);
+  put(name: string, catalog: Catalog, actor: Actor): Promise<CatalogWriteResult> {
+    return this.replace(name, () => catalog, actor);
+  }
+
+  /** As `put`, for a catalog that depends on the stored one. What `make` returns inside the write is what counts. */
+  async replace(name: string, make: (stored?: Catalog) => Catalog, actor: Actor): Promise<CatalogWriteResult> {
+    const stored = (): Catalog | undefined => this.store.snapshot.vocabulary.catalogs.get(name);
+    const isStored = (): boolean => JSON.stringify(stored()) === JSON.stringify(make(stored()));
+    const change = this.change(name, make);
     if (!isStored()) await change.assess(this.store.snapshot);
     return this.store.write(actor, async (write) => {
       if (isStored()) return { ...this.summaryOf(name), flagged: [] };
+      const catalog = make(stored());
       const flagged = await this.save(write, change, name, catalog);
       return { ...summarize(name, catalog, { revision: write.revision, updatedAt: write.at.toISOString() }), flagged };
     });
   }
 
   async delete(name: string, actor: Actor): Promise<void> {
-    const change = this.change(name, null);
+    const change = this.change(name, () => null);
     await change.assess(this.store.snapshot);
     await this.store.write(actor, async (write) => {
       this.stored(name);
@@ -72,9 +78,10 @@ export class CatalogsService {
     return summarize(name, this.stored(name), this.store.snapshot.catalogStamps.get(name)!);
   }
 
-  private change(name: string, catalog: Catalog | null): VocabularyChange {
+  private change(name: string, make: (stored?: Catalog) => Catalog | null): VocabularyChange {
     return new VocabularyChange(this.cedar, (current) => {
       const catalogs = new Map(current.catalogs);
+      const catalog = make(catalogs.get(name));
       if (catalog) catalogs.set(name, catalog);
       else catalogs.delete(name);
       return { ...current, catalogs };
