@@ -16,7 +16,7 @@ import { schemaCheck } from '../http/json.js';
 import { malformed } from '../http/validation.js';
 import { Store } from '../sync/store.js';
 import { callersFault, denial, evaluate } from './evaluation.js';
-import { Pacer } from './pacer.js';
+import { Pacer } from '../pacer.js';
 import { EVALUATION, EVALUATIONS, searchSchema } from './request-schema.js';
 import { Searcher } from './searcher.js';
 

@@ -13,7 +13,7 @@ import { decide, type Snapshot } from '#engine';
 import { ActionNames } from './action-names.js';
 import { callersFault, evaluate } from './evaluation.js';
 import { isIdentity, principalOf } from './mapping.js';
-import { Pacer } from './pacer.js';
+import { Pacer } from '../pacer.js';
 import { bookmarkOf, encodeToken } from './page-token.js';
 import { SortedIds, positionOf } from './sorted-ids.js';
 

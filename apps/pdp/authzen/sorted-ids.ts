@@ -1,5 +1,5 @@
 import type { Snapshot } from '#engine';
-import { Pacer } from './pacer.js';
+import { Pacer } from '../pacer.js';
 
 const KEEP_MS = 60_000;
 const RUN_LENGTH = 2048;

@@ -1,9 +1,7 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LIMITS, PdpError, TYPES, formatRef, type Diagnostic, type Entity, type EntityWriteResult } from '#contracts';
 import { parseEntity, type Directory, type Vocabulary } from '#engine';
+import { Pacer } from '../pacer.js';
 import { summarize } from '../policies/checker.js';
-
-const ENTITIES_A_TURN = 250;
 
 type Kept = EntityWriteResult['kept'][number];
 
@@ -18,8 +16,9 @@ export async function checkEntities(inputs: unknown[], vocabulary: Vocabulary): 
   const listed: Listed[] = [];
   const errors: Diagnostic[] = [];
   const seen = new Set<string>();
+  const pacer = new Pacer();
   for (const [index, input] of inputs.entries()) {
-    if (index % ENTITIES_A_TURN === ENTITIES_A_TURN - 1) await nextTurn();
+    if (pacer.due) await pacer.pause();
     try {
       const entity = parseEntity(input, vocabulary);
       if (!entity) continue;

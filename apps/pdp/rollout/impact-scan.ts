@@ -4,7 +4,7 @@ import { findingsOf, type StoredOutcome } from '../decision-log/format.js';
 import type { LogTables } from '../decision-log/read/log-tables.js';
 import type { Span } from '../decision-log/read/selection.js';
 import type { StoredPolicy } from '../sync/replica.js';
-import type { Pacer } from './pacer.js';
+import type { Pacer } from '../pacer.js';
 import { changeOnPromotion, type ImpactChange } from './promotion.js';
 
 const OUTCOMES_A_QUERY = 200;
@@ -113,7 +113,7 @@ export class ImpactScan {
       if (this.subjects.has(id)) (byPolicy.get(id) ?? byPolicy.set(id, []).get(id)!).push(finding);
     }
     for (const [id, own] of byPolicy) {
-      if (this.pacer.due) await this.pacer.rest();
+      if (this.pacer.due) await this.pacer.pause();
       const subject = this.subjects.get(id)!;
       if (own[0]!.rule.version !== subject.version) subject.otherVersion += group.calls;
       if (group.era < subject.firstEra) subject.evaluatedEarlier += group.calls;

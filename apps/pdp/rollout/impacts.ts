@@ -7,7 +7,7 @@ import { decisionsIn, type Span } from '../decision-log/read/selection.js';
 import { Store } from '../sync/store.js';
 import { ChangeTally, SAMPLE_SIZE } from './changes.js';
 import { ImpactScan, NO_IMPACT } from './impact-scan.js';
-import { Pacer } from './pacer.js';
+import { Pacer } from '../pacer.js';
 import type { ImpactChange } from './promotion.js';
 
 interface ChangedOutcome {
@@ -81,7 +81,7 @@ export class Impacts {
       },
     );
     for (const { change, type, id, calls } of rows) {
-      if (pacer.due) await pacer.rest();
+      if (pacer.due) await pacer.pause();
       tally.addToPrincipal(change, { type, id: unescapeText(id) }, calls);
     }
   }

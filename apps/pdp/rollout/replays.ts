@@ -13,7 +13,7 @@ import { decisionsIn } from '../decision-log/read/selection.js';
 import { Drafts } from '../policies/drafts.js';
 import { Store } from '../sync/store.js';
 import { ChangeTally, SAMPLE_SIZE } from './changes.js';
-import { Pacer } from './pacer.js';
+import { Pacer } from '../pacer.js';
 
 const MAX_RUNNING = 4;
 const PROGRESS_MS = 250;
@@ -72,7 +72,7 @@ export class Replays {
     let reportAt = performance.now() + PROGRESS_MS;
     for await (const { lines, outcomes } of callPages(this.tables, selection)) {
       for (const line of lines) {
-        if (pacer.due) await pacer.rest();
+        if (pacer.due) await pacer.pause();
         const row = callRow(line);
         const outcome = outcomes.get(row[1]);
         if (outcome?.type === 'PBAC_REQUEST') comparison.add(row, outcome);

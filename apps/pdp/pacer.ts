@@ -1,0 +1,24 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+
+const SLICE_MS = 0.25;
+
+/** All paced work waits in one line, so that a turn of the event loop has one slice however many jobs run. */
+let line: Promise<unknown> = Promise.resolve();
+
+/** Cuts long work into slices, with decisions answered in between: `if (pacer.due) await pacer.pause()`. */
+export class Pacer {
+  private sliceEnd = performance.now() + SLICE_MS;
+
+  /** Once `signal` is aborted, the next pause throws its reason. */
+  constructor(private readonly signal?: AbortSignal) {}
+
+  get due(): boolean {
+    return performance.now() >= this.sliceEnd;
+  }
+
+  async pause(): Promise<void> {
+    await (line = line.then(() => nextTurn()));
+    this.signal?.throwIfAborted();
+    this.sliceEnd = performance.now() + SLICE_MS;
+  }
+}
