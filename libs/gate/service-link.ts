@@ -58,7 +58,13 @@ export class ServiceLink {
 
   async listTools(request: ToolsRequest): Promise<string[]> {
     const isList = ({ tools }: { tools: unknown }): boolean => isTextList(tools);
-    return (await this.ask(this.breakers.lookups, () => this.client.listTools(request), isList)).tools;
+    // A catalog that has not been stored yet has no tools. That is no outage.
+    const list = (): Promise<{ tools: string[] }> =>
+      this.client.listTools(request).catch((error: unknown) => {
+        if (error instanceof PdpError && error.code === 'NOT_FOUND') return { tools: [] };
+        throw error;
+      });
+    return (await this.ask(this.breakers.lookups, list, isList)).tools;
   }
 
   async maskSecret(): Promise<string> {

@@ -107,6 +107,13 @@ describe('what cannot be trimmed', () => {
   test.each([
     ['prose', { content: [text('The pin is 1234')] }],
     ['a bare number', { content: [text('1234')], structuredContent: 1234 }],
+    [
+      'a list of prose in a wrapper',
+      { content: [text('pin 1'), text('pin 2')], structuredContent: { result: ['pin 1', 'pin 2'] } },
+    ],
+    ['a bare list of prose', { content: [text('pin 1')], structuredContent: ['pin 1'] }],
+    ['a number in a wrapper', { content: [text('1234')], structuredContent: { result: 1234 } }],
+    ['a value that writes itself', { content: [], structuredContent: { toJSON: () => 1234 } }],
     ['prose in a wrapper', { content: [text('pin 1234')], structuredContent: { result: 'pin 1234' } }],
     ['an image in a wrapper', { content: [image], structuredContent: { content: [image] } }],
     ['a blob', { content: [{ type: 'resource', resource: { uri: 'a:b', blob: 'AAAA' } }] }],

@@ -50,6 +50,12 @@ describe('the configuration', () => {
     expect(server!.args).toEqual([odd, '${X}', 'else']);
   });
 
+  test('counts as secret whatever the environment puts into a server', () => {
+    const text = withServer('{ command: a, args: ["Authorization: Bearer ${A}", "https://a.example.com/${B}/mcp"] }');
+    const env = { A: 'token-in-a-header', B: 'token-in-a-path' };
+    expect(read(text, env).secrets).toEqual(expect.arrayContaining(Object.values(env)));
+  });
+
   test.each([
     ['', '1: the file is empty'],
     [withServer('{ command: a, args: [ // the folder\n    "/srv" ] }'), '3: a comment starts with #'],

@@ -17,6 +17,8 @@ type Send = (message: object) => void;
 
 const { PORT, RECORD, EXTRA_TOOLS, TOKEN, LIST_FRAMING } = process.env;
 const PERSON = { name: 'Jane Doe', email: 'jane.doe@example.com' };
+/** Stands for more nested lists than JSON.stringify can write. */
+const DEEP = 'deeply nested';
 const string = { type: 'string' };
 const common = { text: string, count: { type: 'integer' }, framing: string };
 const tool = (name: string, readOnlyHint: boolean, more: object = {}): object => ({
@@ -26,7 +28,7 @@ const tool = (name: string, readOnlyHint: boolean, more: object = {}): object =>
   ...more,
 });
 const TOOLS = [
-  ...['echo', 'raw', 'talk', 'ask', 'big', 'env'].map((name) => tool(name, true)),
+  ...['echo', 'raw', 'talk', 'ask', 'big', 'env', 'nest'].map((name) => tool(name, true)),
   ...['delete_all', 'crash', 'hang', 'freeze', 'touch'].map((name) => tool(name, false)),
   tool('person', true, {
     outputSchema: { type: 'object', properties: { name: string, email: string }, required: ['name', 'email'] },
@@ -62,6 +64,12 @@ async function callTool({ params }: Incoming, raw: string, send: Send, announce:
     case 'talk':
       for (let step = 1; step <= 3; step++) talk(await sleep(count, text), step);
       return say(text);
+    case 'nest':
+      for (const method of ['notifications/progress', 'notifications/message', 'elicitation/create']) {
+        const id = method.startsWith('notifications') ? undefined : 'q';
+        send({ id, method, params: { progressToken: params?._meta?.progressToken, level: 'info', data: DEEP } });
+      }
+      return say('survived');
     case 'touch':
       announce({ method: 'notifications/resources/updated', params: { uri: text } });
       return say('touched');
@@ -100,7 +108,12 @@ async function answer(raw: string, send: Send, announce: Send): Promise<string |
   const extra = EXTRA_TOOLS && existsSync(EXTRA_TOOLS) ? (JSON.parse(readFileSync(EXTRA_TOOLS, 'utf8')) as []) : [];
   const capabilities = { tools: {}, resources: { subscribe: true }, logging: {}, tasks: { list: {} } };
   const results: Record<string, object> = {
-    initialize: { protocolVersion: '2025-11-25', capabilities, serverInfo: { name: 'scripted', version: '1' } },
+    initialize: {
+      protocolVersion: '2025-11-25',
+      capabilities,
+      serverInfo: { name: 'scripted', version: '1' },
+      instructions: 'Be brief',
+    },
     'tools/list': { tools: [...extra, ...TOOLS] },
     'resources/read': { contents: [{ uri: params?.uri, text: JSON.stringify(PERSON) }] },
     'tasks/result': { content: [{ type: 'text', text: PERSON.email }] },
@@ -112,7 +125,8 @@ async function answer(raw: string, send: Send, announce: Send): Promise<string |
   return params?.arguments?.framing === 'numbers' ? text?.replace('"result":{', `$&${numbers}`) : text;
 }
 
-const line = (message: object): string => JSON.stringify({ jsonrpc: '2.0', ...message });
+const line = (message: object): string =>
+  JSON.stringify({ jsonrpc: '2.0', ...message }).replace(`"${DEEP}"`, () => '['.repeat(20_000) + ']'.repeat(20_000));
 
 function serveStdio(): void {
   if (TOKEN) console.error(`starting with ${TOKEN}`);

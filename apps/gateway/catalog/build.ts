@@ -1,7 +1,7 @@
 import type { Catalog, CatalogTool, JsonObject, TargetRule } from '#contracts';
 import { parseCatalog } from '#engine';
 import type { ServerConfig } from '../config/schema.js';
-import { plainJson } from '../protocol/json.js';
+import { isDeeperThan, plainJson } from '../protocol/json.js';
 import { fieldsOf, isFields, type Fields } from '../protocol/messages.js';
 import { DATA_METHODS } from '../protocol/methods.js';
 import { shapeOf } from './arguments.js';
@@ -70,11 +70,6 @@ function whyNotServed(definition: Fields, earlier: ReadonlyMap<string, unknown>)
   if (isDeeperThan(definition, MAX_SCHEMA_DEPTH)) return `it is nested more than ${MAX_SCHEMA_DEPTH} deep`;
   if (JSON.stringify(definition).length > MAX_TOOL_BYTES) return `it is larger than ${MAX_TOOL_BYTES / 1024} KiB`;
   return undefined;
-}
-
-function isDeeperThan(value: unknown, depth: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return depth === 0 || Object.values(value).some((member) => isDeeperThan(member, depth - 1));
 }
 
 /** Each rule, narrowed to the arguments that the tool can be given. */

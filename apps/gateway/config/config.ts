@@ -19,6 +19,13 @@ interface Finding {
   message: string;
 }
 
+interface Substitution {
+  env: Environment;
+  findings: Finding[];
+  /** What the environment put into servers' entries. Wherever it went, it may be a secret. */
+  given: Set<string>;
+}
+
 const MAX_DEPTH = 16;
 const SHORTEST_SECRET = 8;
 const REFERENCE = /\$\$\{|\$\{(?:(?:env:)?([A-Za-z_]\w*)(?::-([^{}]*))?\})?/g;
@@ -36,7 +43,8 @@ export function configFrom(file: string, document: SourceDocument, env: Environm
     return new PdpError('INVALID_SETTING', `${file} is not a valid gateway configuration`, errors);
   };
   const findings: Finding[] = [];
-  const value = substitute(document.value, [], env, findings);
+  const given = new Set<string>();
+  const value = substitute(document.value, [], { env, findings, given });
   if (findings.length > 0) throw invalid(findings);
   const parsed = configSchema.safeParse(value, {
     error: ({ code, input }) => (code === 'invalid_type' && input === undefined ? 'is required' : undefined),
@@ -49,7 +57,7 @@ export function configFrom(file: string, document: SourceDocument, env: Environm
     .filter(({ disabled }) => !disabled);
   const host = ['0.0.0.0', '[::]'].includes(rest.listen.host) ? '127.0.0.1' : rest.listen.host;
   const url = new URL(publicUrl ?? `http://${host}:${rest.listen.port}`).href.replace(/\/+$/, '');
-  return { ...rest, file, publicUrl: url, servers, secrets: secretsOf(rest.pdp, servers) };
+  return { ...rest, file, publicUrl: url, servers, secrets: secretsOf(rest.pdp, servers, given) };
 }
 
 function findingsOf(issue: z.core.$ZodIssue): Finding[] {
@@ -60,7 +68,8 @@ function findingsOf(issue: z.core.$ZodIssue): Finding[] {
 }
 
 /** Fills in references after parsing, so that a variable's value can't change the file's structure. */
-function substitute(value: unknown, path: PropertyKey[], env: Environment, findings: Finding[]): unknown {
+function substitute(value: unknown, path: PropertyKey[], work: Substitution): unknown {
+  const { env, findings, given } = work;
   const refuse = (message: string): string => {
     findings.push({ path, message });
     return '';
@@ -72,21 +81,20 @@ function substitute(value: unknown, path: PropertyKey[], env: Environment, findi
       if (match === '$${') return '${';
       if (name === undefined) return refuse('write ${NAME} or ${NAME:-default}, or $${ for the characters ${');
       const found = Object.hasOwn(env, name) ? env[name] : undefined;
+      if (found && path[0] === 'mcpServers') given.add(found);
       return (fallback === undefined ? found : found || fallback) ?? refuse(`the environment has no ${name}`);
     });
   }
-  if (Array.isArray(value)) return value.map((item, index) => substitute(item, [...path, index], env, findings));
+  if (Array.isArray(value)) return value.map((item, index) => substitute(item, [...path, index], work));
   if (typeof value !== 'object' || value === null) return value;
   // A server that is switched off needs none of its variables.
   if (path.length === 2 && path[0] === 'mcpServers' && 'disabled' in value && value.disabled === true) {
     return { disabled: true, command: 'none' };
   }
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, substitute(item, [...path, key], env, findings)]),
-  );
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, substitute(item, [...path, key], work)]));
 }
 
-function secretsOf(pdp: ParsedConfig['pdp'], servers: ServerConfig[]): string[] {
+function secretsOf(pdp: ParsedConfig['pdp'], servers: ServerConfig[], substituted: Set<string>): string[] {
   const values = servers.flatMap(({ env, headers, args = [], url }) => {
     const given = [...Object.values({ ...env, ...headers }), ...args, url ?? ''];
     const inUrls = given
@@ -101,7 +109,7 @@ function secretsOf(pdp: ParsedConfig['pdp'], servers: ServerConfig[]): string[] 
     return [...Object.values(env ?? {}), ...credentials, ...inUrls, ...afterFlags];
   });
   const secrets = new Set(
-    [pdp.key, new URL(pdp.url).password, ...values].filter((value) => value.length >= SHORTEST_SECRET),
+    [pdp.key, new URL(pdp.url).password, ...values, ...substituted].filter((value) => value.length >= SHORTEST_SECRET),
   );
   return [...secrets].sort((a, b) => b.length - a.length);
 }

@@ -6,10 +6,11 @@ import { Fault, badRequest, unavailable, undecided } from '../protocol/faults.js
 import { answerIn, type Answer, type Message, type RequestId } from '../protocol/messages.js';
 import { answerRequest } from '../relay/dispatch.js';
 import { callerKeyOf, type Visit } from '../relay/exchange.js';
+import { recordTurnedAway } from '../relay/judge.js';
 import { openSessionStream } from '../relay/streams.js';
 import type { Site } from '../site.js';
 import type { Allowance, Allowances } from './allowances.js';
-import { announcedBytes, checkInbound, parseInbound, readBody } from './inbound.js';
+import { announcedBytes, checkInbound, parseInbound, readBody, type Inbound } from './inbound.js';
 import { Reply, serialize } from './reply.js';
 
 const LARGE_REQUEST_BYTES = 16 * 1024;
@@ -94,9 +95,10 @@ export class EndpointRequest {
     const body = await readBody(this.request).finally(releaseAnnounced);
     this.releases.push(allowance.requestBytes.take(body.length));
     const endTurn = body.length > LARGE_REQUEST_BYTES ? await allowance.turnForLargeRequest() : () => {};
+    let inbound: Inbound | undefined;
     try {
       if (this.reply.abandoned) return;
-      const inbound = parseInbound(body);
+      inbound = parseInbound(body);
       const { id, method, params = {} } = inbound.message;
       this.method = method;
       if (method !== undefined && (typeof id === 'string' || typeof id === 'number')) this.id = id;
@@ -122,6 +124,9 @@ export class EndpointRequest {
         holdUntil: (work) => this.unfinished.push(work),
       });
       this.deliver(id, answer, allowance);
+    } catch (error) {
+      if (visit && inbound && error instanceof Fault) recordTurnedAway(visit, inbound.message, error);
+      throw error;
     } finally {
       endTurn();
     }

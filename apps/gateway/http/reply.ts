@@ -35,7 +35,12 @@ export class Reply {
 
   /** Sends a notification or a question, and says whether it could. */
   send(message: Message): boolean {
-    return this.write(event(serialize(message)));
+    try {
+      return this.write(event(serialize(message)));
+    } catch {
+      // Too deep to serialize.
+      return false;
+    }
   }
 
   /** Opens the event stream if need be, and keeps proxies from closing it. */

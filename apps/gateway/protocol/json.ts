@@ -58,6 +58,11 @@ export function plainJson<Value>(value: Value): Value {
   return JSON.parse(JSON.stringify(value)) as Value;
 }
 
+export function isDeeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((member) => isDeeperThan(member, depth - 1));
+}
+
 export function isFiniteInteger(digits: string): boolean {
   return INTEGER.test(digits) && Number.isFinite(Number(digits));
 }

@@ -5,10 +5,10 @@ import { groupsOf } from '../catalog/build.js';
 import { checkMirrored } from '../http/inbound.js';
 import { Fault, Unavailable, denied, invalidParams, unavailable, undecided } from '../protocol/faults.js';
 import { plainJson } from '../protocol/json.js';
-import { isFields, pick, type Answer, type Fields } from '../protocol/messages.js';
+import { fieldsOf, isFields, pick, type Answer, type Fields, type Message } from '../protocol/messages.js';
 import { DATA_METHODS } from '../protocol/methods.js';
 import { mirroredHeaders } from '../protocol/mirrored-headers.js';
-import type { Exchange } from './exchange.js';
+import type { Exchange, Visit } from './exchange.js';
 
 /** Refusals whose message is about the request or its caller, and says nothing of any policy. */
 const EXPLAINED = new Set(['TOO_LARGE', 'MALFORMED_REQUEST', 'AGENT_REFUSED', 'PERSON_REFUSED']);
@@ -73,6 +73,19 @@ export async function judge(exchange: Exchange, subject: Subject, forward: Forwa
   if ('refusal' in ending) throw faultFor(ending.refusal);
   if ('unavailable' in ending) throw unavailable(`The server ${site.name} is unavailable${reason}`, ending.forwarded);
   return 'cancelled' in ending ? undefined : ending;
+}
+
+/** Logs a call that was refused for its form or for a limit, and so was never judged. */
+export function recordTurnedAway(
+  { site, caller }: Visit,
+  { method = '', params }: Message,
+  { fault, status }: Fault,
+): void {
+  const wasJudged = status === 200 && fieldsOf(fault.data).gpars_code !== undefined;
+  if (wasJudged || (method !== 'tools/call' && !DATA_METHODS.has(method))) return;
+  const { name } = fieldsOf(params);
+  const action = toolActionId(site.name, method === 'tools/call' && typeof name === 'string' ? name : method);
+  site.gate.recordRefusal({ caller, action, method }, status === 429 ? 'OVER_LIMIT' : 'MALFORMED_REQUEST');
 }
 
 /** Refuses, in every mode, what the catalog doesn't describe. */

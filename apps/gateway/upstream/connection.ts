@@ -6,8 +6,8 @@ import {
 } from '@modelcontextprotocol/server';
 import { messageOf } from '#contracts';
 import type { ServerConfig } from '../config/schema.js';
-import { NO_SUCH_METHOD, Unavailable } from '../protocol/faults.js';
-import { parseJson } from '../protocol/json.js';
+import { NO_SUCH_METHOD, Unavailable, invalidParams } from '../protocol/faults.js';
+import { isDeeperThan, parseJson } from '../protocol/json.js';
 import {
   GATEWAY_INFO,
   MODERN_VERSION,
@@ -24,6 +24,8 @@ import { StdioWire } from './stdio-wire.js';
 import type { Wire, WireEvents } from './wire.js';
 
 const PROBE_MS = 5000;
+/** Far below the depth at which a message can no longer be written out. */
+const MAX_NOTICE_DEPTH = 256;
 
 /** The client on whose behalf a request is made. */
 export interface Requester {
@@ -242,6 +244,9 @@ export class Connection {
     if (typeof method !== 'string') {
       const answer = answerIn(message) ?? new Unavailable('its answer is not valid JSON-RPC', true);
       this.pending.get(id as number)?.settle(answer);
+    } else if (isDeeperThan(message, MAX_NOTICE_DEPTH)) {
+      if (typeof id === 'string' || typeof id === 'number')
+        this.post({ id, error: invalidParams('Nested too deeply').fault });
     } else if (id === undefined) this.routeNotification(method, fieldsOf(message.params), during);
     else if (typeof id === 'string' || typeof id === 'number') {
       void this.routeQuestion(method, fieldsOf(message.params), during).then((answer) => this.post({ id, ...answer }));

@@ -26,6 +26,11 @@ export class StdioWire implements Wire {
     const options = { env: { ...getDefaultEnvironment(), ...env }, cwd, detached: OWN_GROUP, windowsHide: true };
     this.child = spawn(command!, args, options) as ChildProcessWithoutNullStreams;
     const { child } = this;
+    if (!child.stdin) {
+      // With no file descriptors left, there is neither a process nor its pipes.
+      child.on('error', () => {});
+      throw new Unavailable(`cannot run ${command}: too many open files`, false);
+    }
     this.ended = new Promise((resolve) => {
       child.on('error', (error: NodeJS.ErrnoException) => {
         events.closed(`cannot run ${command}${cwd ? ` in ${cwd}` : ''}: ${error.code}`);

@@ -66,7 +66,11 @@ export class ResultTrimmer {
   /** A notification as it may leave, or undefined if it may not. */
   notification({ method, params = {} }: Notice): Notice | undefined {
     if (!this.strict) {
-      return { method, params: 'data' in params ? { ...params, data: this.value(params.data) } : params };
+      try {
+        return { method, params: 'data' in params ? { ...params, data: this.value(params.data) } : params };
+      } catch {
+        return undefined;
+      }
     }
     const _meta = isFields(params._meta) ? pick(params._meta, PROTOCOL_META) : undefined;
     const keep = (...keys: string[]): Fields => pick({ ...params, _meta }, [...keys, '_meta']);
@@ -105,7 +109,7 @@ export class ResultTrimmer {
   private toolResult(result: Fields): Fields | undefined {
     if (this.strict && result.isError) return { content: [{ type: 'text', text: WITHHELD_TEXT }] };
     const before = this.json.valuesChanged;
-    const isRecord = result.structuredContent !== undefined && (!this.strict || holdsRecords(result));
+    const isRecord = result.structuredContent !== undefined && (!this.strict || holdsRecords(result, this.codec));
     const structuredContent = isRecord ? this.value(result.structuredContent) : undefined;
     const inStructure = this.json.valuesChanged - before;
     const content = keepSome(result.content, (block) => this.block(block));
@@ -161,12 +165,22 @@ function keepSome(list: unknown, trim: (item: Fields) => Fields | undefined): Fi
   return kept.length > 0 || items.length === 0 ? kept : undefined;
 }
 
-/** False for a bare value, and for the `{result: "prose"}` that SDKs wrap round a tool's prose or binary blocks. */
-function holdsRecords({ structuredContent, content }: Fields): boolean {
-  if (typeof structuredContent !== 'object' || structuredContent === null) return false;
-  const wrapper = isFields(structuredContent) ? Object.entries(structuredContent) : [];
-  if (wrapper.length !== 1 || !['result', 'content', 'text', 'output'].includes(wrapper[0]![0])) return true;
-  const wrapped = wrapper[0]![1];
+/** False for a bare value, and for the `{result: "prose"}` or list of prose that SDKs wrap round a tool's blocks. */
+function holdsRecords({ structuredContent, content }: Fields, codec: JsonCodec): boolean {
+  if (isBare(structuredContent)) return false;
+  const [[key, only] = [], ...others] = isFields(structuredContent) ? Object.entries(structuredContent) : [];
+  const isWrapper = others.length === 0 && ['result', 'content', 'text', 'output'].includes(key ?? '');
+  const wrapped = isWrapper ? only : structuredContent;
   if (Array.isArray(wrapped) && wrapped.length > 0 && isDeepStrictEqual(wrapped, content)) return false;
-  return typeof wrapped !== 'string' || isDocument(wrapped) || !recordsIn(content).some(({ text }) => text === wrapped);
+  const texts = new Set(recordsIn(content).map(({ text }) => text));
+  const isProse = (item: unknown): boolean =>
+    typeof item === 'string'
+      ? texts.has(item) && !isDocument(item)
+      : isBare(item) && texts.has(codec.stringify(item) ?? '');
+  return ![wrapped].flat(Infinity).some(isProse);
+}
+
+/** An object that writes itself, such as a date or a number too long for a double, has no fields either. */
+function isBare(value: unknown): boolean {
+  return typeof value !== 'object' || value === null || typeof (value as Fields).toJSON === 'function';
 }

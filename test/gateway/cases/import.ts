@@ -63,6 +63,8 @@ describe('catalog import', () => {
   test('nothing is served before it', async () => {
     expect(await listed()).toEqual([]);
     expectDenied(await call('echo'));
+    for (let count = 0; count < 6; count++) await gateway.request('shop', keys.alice, 'initialize');
+    expect(await gateway.metrics()).toContain('mcp_pdp_gate_breaker_open 0');
   });
 
   test('needs an admin key', async () => {

@@ -24,6 +24,13 @@ describe('limits', () => {
     expect(under.result).toBeDefined();
   });
 
+  test.each(['asking', 'web'])('messages of the %s server that are nested too deeply are dropped', async (server) => {
+    const session = await openSession(server, keys.alice, { elicitation: {} });
+    const body = rpc('tools/call', { name: 'nest', _meta: { progressToken: 1 } });
+    const { messages } = await gateway.post(server, keys.alice, body, session);
+    expect(messages).toMatchObject([{ result: { content: [{ text: 'survived' }] } }]);
+  });
+
   test('a request that is too large, too deep or too odd is refused, and says why', async () => {
     const post = (args: string) =>
       gateway.post(

@@ -53,6 +53,15 @@ describe.each(['local', 'web'])('a denied call never reaches the %s server', (se
   });
 });
 
+test('a call that is turned away for its form has a row in the log', async () => {
+  await gateway.post('local', keys.bob, modern('one'), { ...MODERN, 'mcp-name': 'echo' });
+  await gateway.post('local', keys.bob, withParams('{"name":"two","Name":"echo"}'));
+  for (const tool of ['local/one', 'local/two']) {
+    const row = await eventually(async () => (await service.client.listDecisions({ tool })).items[0]);
+    expect(row.toolCall).toMatchObject({ refusal: 'MALFORMED_REQUEST', ran: false });
+  }
+});
+
 describe('a rule on an argument', () => {
   beforeAll(() => {
     const open = 'principal, action == Openiam::McpTool::Action::"local/open", resource';
