@@ -5,6 +5,7 @@ import {
   type Policy,
   type PolicyApply,
   type PolicyApplyResult,
+  type PolicyFields,
   type PolicyInput,
   type PolicyVersion,
   type Validation,
@@ -17,7 +18,7 @@ import { Checker, summarize } from './checker.js';
 import { fieldsOf, planEdits, type Edit, type Plan } from './plan.js';
 import { noPolicy, readPolicy, versionOf } from './policy-reader.js';
 import { deletePolicies, insertVersions, savePolicies } from './policy-rows.js';
-import type { PolicyPatchDto, VersionDto } from './policy.dto.js';
+import type { VersionDto } from './policy.dto.js';
 
 @Injectable()
 export class PolicyWriter {
@@ -37,7 +38,7 @@ export class PolicyWriter {
     });
   }
 
-  update(id: string, patch: PolicyPatchDto, actor: Actor, ifRevision?: number): Promise<Policy> {
+  update(id: string, patch: Partial<PolicyFields>, actor: Actor, ifRevision?: number): Promise<Policy> {
     return this.saveOne({ id, ...patch }, actor, () => this.stored(id, ifRevision));
   }
 
