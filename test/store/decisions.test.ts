@@ -102,6 +102,12 @@ describe('a decision', () => {
     });
   });
 
+  it('is told of the size limit however much it is still sending', async () => {
+    const body = JSON.stringify({ ...whoami, arguments: { a: 'x'.repeat(24 * 2 ** 20) } });
+    for (let count = 0; count < 10; count++)
+      expect((await problemOf(pdp.service.fetch('POST', 'decisions', body))).status).toBe(413);
+  });
+
   it('is refused in a batch of more than 1,000', async () => {
     await expect(pdp.client.decideBatch(Array.from({ length: 1001 }, () => whoami))).rejects.toMatchObject({
       status: 413,

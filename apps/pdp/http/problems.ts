@@ -39,6 +39,8 @@ export class Problems implements ExceptionFilter {
       frameworkFault(failure, request) ?? failure,
       request.routeOptions.url,
     );
+    // Closing on a client that is still sending would reset the connection before it reads why. The rest is discarded.
+    if (status === 413) reply.removeHeader('connection');
     if (reply.raw.headersSent) reply.raw.destroy();
     else void reply.code(status).headers(headers).send(text);
   }
