@@ -99,7 +99,9 @@ export const run: Suite = async function* ({ quick }) {
         contender.busy.push(await contender.load({ seconds }));
         contender.alone.push(await contender.load({ seconds: 1, connections: 1 }));
       }
-      batchRates.push((await batches({ seconds, connections: 4 })).perSecond * BATCH_SIZE);
+      // Batches can outrun the database, so the time to drain them counts too.
+      const { requests: sent } = await batches({ seconds, connections: 4 });
+      batchRates.push((sent * BATCH_SIZE) / (seconds + batches.drainMs.at(-1)! / 1000));
       await sleep(500);
     }
 

@@ -7,7 +7,7 @@ const entityPath = (uid: Api.EntityRef): string => `entities/${segment(uid.type)
 /** The decision service's REST API. Every method rejects with a `PdpError`. */
 export class PdpClient extends Connection {
   decide(request: Api.DecisionRequest, options?: CallOptions): Promise<Api.DecisionAnswer> {
-    return this.send('POST', 'decisions', { ...options, body: request });
+    return this.send('POST', 'decisions', { ...options, body: request, urgent: true });
   }
 
   decideBatch(requests: Api.DecisionRequest[], options?: CallOptions): Promise<Api.BatchAnswer> {
@@ -23,7 +23,7 @@ export class PdpClient extends Connection {
   }
 
   identify(request: Api.IdentityRequest, options?: CallOptions): Promise<{ identity: Api.Identity | null }> {
-    return this.send('POST', 'identities', { ...options, body: request });
+    return this.send('POST', 'identities', { ...options, body: request, urgent: true });
   }
 
   getMaskSecret(options?: CallOptions): Promise<{ secret: string }> {

@@ -22,6 +22,7 @@ export interface WriteOptions extends CallOptions {
 interface Call extends WriteOptions {
   query?: object;
   body?: unknown;
+  urgent?: boolean;
   /** Asks for NDJSON, and receives each line. The last line is the call's result. */
   onLine?: (line: unknown) => void;
 }
@@ -47,6 +48,7 @@ export class Connection {
       body: JSON.stringify(call.body),
       timeoutMs: call.timeoutMs ?? this.options.timeoutMs,
       signal: call.signal,
+      urgent: call.urgent,
       onText: call.onLine && lineReader(call.onLine),
     };
     const { status, body } = await transport(request).catch((cause: unknown) => {

@@ -6,6 +6,8 @@ export interface HttpRequest {
   /** The longest wait for the whole answer. */
   timeoutMs?: number;
   signal?: AbortSignal;
+  /** On the path of a tool call. The service is quickest on a connection that carries nothing else. */
+  urgent?: boolean;
   /** Receives the body as it arrives. */
   onText?: (text: string) => void;
 }

@@ -4,12 +4,14 @@ import type { Transport } from './exchange.js';
 
 // With a timeout set, an idle socket is retired before the server's Keep-Alive hint runs out.
 const pooling = { keepAlive: true, timeout: 60_000 };
-const plain = { request: http.request, agent: new http.Agent(pooling) };
-const secure = { request: https.request, agent: new https.Agent(pooling) };
+const agentsOf = ({ Agent }: { Agent: typeof http.Agent }): http.Agent[] => [new Agent(pooling), new Agent(pooling)];
+const plain = { request: http.request, agents: agentsOf(http) };
+const secure = { request: https.request, agents: agentsOf(https) };
 
-export const transport: Transport = ({ method, url, headers, body, timeoutMs, signal, onText }) =>
+export const transport: Transport = ({ method, url, headers, body, timeoutMs, signal, urgent, onText }) =>
   new Promise((resolve, reject) => {
-    const { request, agent } = url.startsWith('https:') ? secure : plain;
+    const { request, agents } = url.startsWith('https:') ? secure : plain;
+    const agent = agents[urgent ? 0 : 1];
     const outgoing = request(url, { method, headers, agent, signal }, (incoming) => {
       let text = '';
       incoming.setEncoding('utf8');

@@ -1,15 +1,13 @@
-import type { IncomingMessage } from 'node:http';
 import { Injectable } from '@nestjs/common';
 import type { FastifyInstance } from 'fastify';
 import { PERMISSIONS, PdpError, holds, type KeyInfo, type Permission } from '#contracts';
-import { KeyRing, hashKey } from '../keys/key-ring.js';
+import { KeyRing, bearerHash } from '../keys/key-ring.js';
 import { Store } from '../sync/store.js';
 import { noRoute } from './problems.js';
 import { Traffic } from './traffic.js';
 
 // The OpenAPI library registers these itself, so they can't carry an `access`.
 const DOCUMENTATION = /^\/(docs(\/|$)|openapi\.json$)/;
-const BEARER = /^bearer +/i;
 
 /** Checks each request's key before its body is read. */
 @Injectable()
@@ -31,21 +29,20 @@ export class AccessControl {
       if (this.traffic.stopping) reply.header('connection', 'close');
       const { access } = request.routeOptions.config;
       if (access === 'open') return done();
-      const key = access ? this.keyOf(request.raw, access) : noRoute(request);
+      const key = access ? this.keyOf(bearerHash(request.headers.authorization), access) : noRoute(request);
       if (key instanceof PdpError) return done(key);
       request.key = key;
       done();
     });
   }
 
-  /** The request's key if it holds `permission`, or else the refusal. */
-  keyOf({ headers: { authorization = '' } }: IncomingMessage, permission: Permission): KeyInfo | PdpError {
-    const scheme = BEARER.exec(authorization);
-    if (!scheme) return new PdpError('UNAUTHENTICATED', 'send a key as Authorization: Bearer <key>');
+  /** The key with this hash if it holds `permission`, or else the refusal. */
+  keyOf(keyHash: string | undefined, permission: Permission): KeyInfo | PdpError {
+    if (keyHash === undefined) return new PdpError('UNAUTHENTICATED', 'send a key as Authorization: Bearer <key>');
     // A stale node may have missed a revocation.
     const stale = this.store.staleness();
     if (stale) return stale;
-    const key = this.keys.byHash(hashKey(authorization.slice(scheme[0].length)));
+    const key = this.keys.byHash(keyHash);
     if (!key) return new PdpError('UNAUTHENTICATED', 'the key is unknown, expired or revoked');
     if (holds(key.role, permission)) return key;
     return new PdpError(

@@ -1,4 +1,3 @@
-import type { IncomingMessage, RequestListener, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { Injectable } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
@@ -6,7 +5,7 @@ import type { FastifyInstance } from 'fastify';
 import { PdpError, type Permission } from '#contracts';
 import { AccessControl } from './access-control.js';
 import { parseBody, schemaCheck } from './json.js';
-import { SMALL_BODY_BYTES } from './overload/bodies.js';
+import { Lane, type Answer, type Taker } from './lane/lane.js';
 import { Problems } from './problems.js';
 import { Traffic, waitsItsTurn } from './traffic.js';
 
@@ -28,17 +27,16 @@ interface Shortcut {
   answer: Handler<unknown>;
 }
 
-const JSON_TYPE = /^application\/json(; ?charset=utf-8)?$/i;
+const JSON_HEADERS = { 'content-type': 'application/json; charset=utf-8' };
 
 /**
  * Routes on the path of a tool call. They skip Nest's pipeline, and are checked by a compiled JSON schema.
- * An ordinary request for one (small, JSON, with a good key) skips Fastify's too, which costs more than the decision.
- * Any other goes through Fastify to the same handler.
+ * An ordinary request with a good key reaches its handler by the lane, and any other through Fastify.
  */
 @Injectable()
 export class FastRoutes {
   readonly routes: FastRoute[] = [];
-  private readonly shortcuts = new Map<string | undefined, Shortcut>();
+  private readonly shortcuts = new Map<string, Shortcut>();
   private readonly fastify: FastifyInstance;
 
   constructor(
@@ -48,7 +46,7 @@ export class FastRoutes {
     private readonly traffic: Traffic,
   ) {
     this.fastify = host.httpAdapter.getInstance();
-    this.intercept(this.fastify.server);
+    new Lane(this.take, this.fastify.server).open();
   }
 
   post<Body>(route: FastRoute, handler: Handler<Body>): void {
@@ -71,52 +69,18 @@ export class FastRoutes {
     );
   }
 
-  private intercept(server: Server): void {
-    const throughFastify = server.listeners('request').at(-1) as RequestListener;
-    server.off('request', throughFastify).on('request', (request, response) => {
-      const shortcut = this.shortcuts.get(request.url);
-      if (shortcut && this.isOrdinary(request, shortcut.route)) this.read(request, response, shortcut);
-      else throughFastify(request, response);
-    });
-  }
+  private readonly take: Taker = ({ url, keyHash }, body, socket, send) => {
+    const shortcut = this.shortcuts.get(url);
+    if (!shortcut || this.access.keyOf(keyHash, shortcut.route.permission) instanceof PdpError) return false;
+    return this.traffic.takeSmall(socket, (refusal) => void this.answer(shortcut, body, socket, refusal).then(send));
+  };
 
-  private isOrdinary(request: IncomingMessage, { permission }: FastRoute): boolean {
-    const { method, headers } = request;
-    const bytes = Number(headers['content-length']);
-    const isSmallJson = bytes > 0 && bytes <= SMALL_BODY_BYTES && JSON_TYPE.test(headers['content-type'] ?? '');
-    if (method !== 'POST' || !isSmallJson || this.traffic.stopping) return false;
-    const key = this.access.keyOf(request, permission);
-    return !(key instanceof PdpError) && this.traffic.takesSmall(request);
-  }
-
-  private read(request: IncomingMessage, response: ServerResponse, shortcut: Shortcut): void {
-    const bytes = Number(request.headers['content-length']);
-    let body: Buffer | undefined;
-    request.on('data', (chunk: Buffer) => {
-      body = body ? Buffer.concat([body, chunk]) : chunk;
-      if (body.length === bytes) this.traffic.inTurn((refusal) => void this.reply(response, shortcut, body!, refusal));
-    });
-  }
-
-  private async reply(
-    response: ServerResponse,
-    { route, answer }: Shortcut,
-    body: Buffer,
-    refusal?: Error,
-  ): Promise<void> {
+  private async answer({ route, answer }: Shortcut, body: Buffer, socket: Socket, refusal?: Error): Promise<Answer> {
     try {
       if (refusal) throw refusal;
-      const text = JSON.stringify(await answer(parseBody(body), response.req.socket));
-      response.writeHead(200, [
-        'content-type',
-        'application/json; charset=utf-8',
-        'content-length',
-        Buffer.byteLength(text),
-      ]);
-      response.end(text);
+      return { status: 200, headers: JSON_HEADERS, text: JSON.stringify(await answer(parseBody(body), socket)) };
     } catch (failure) {
-      const { status, headers, text } = this.problems.answer(failure, route.url);
-      response.writeHead(status, { ...headers, 'content-length': Buffer.byteLength(text) }).end(text);
+      return this.problems.answer(failure, route.url);
     }
   }
 }

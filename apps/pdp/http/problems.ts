@@ -2,15 +2,10 @@ import { Catch, HttpException, Injectable, type ArgumentsHost, type ExceptionFil
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { PdpError, messageOf } from '#contracts';
 import { Logger } from '../telemetry/logger.js';
+import type { Answer } from './lane/lane.js';
 import { malformed } from './validation.js';
 
-export interface ProblemAnswer {
-  status: number;
-  headers: Record<string, string>;
-  text: string;
-}
-
-export function problemAnswer(error: PdpError): ProblemAnswer {
+export function problemAnswer(error: PdpError): Answer {
   const { status } = error;
   const headers: Record<string, string> = { 'content-type': 'application/problem+json; charset=utf-8' };
   if (status === 401) headers['www-authenticate'] = 'Bearer realm="mcp-pdp"';
@@ -45,7 +40,7 @@ export class Problems implements ExceptionFilter {
     else void reply.code(status).headers(headers).send(text);
   }
 
-  answer(failure: unknown, route: string | undefined): ProblemAnswer {
+  answer(failure: unknown, route: string | undefined): Answer {
     const error =
       failure instanceof PdpError ? failure : new PdpError('INTERNAL', 'the service failed; its log has the cause');
     if (error.status === 500) this.logger.log.error({ err: failure, route }, 'request failed');

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyInstance } from 'fastify';
@@ -47,7 +48,7 @@ export class Traffic {
       else done(null, admitted === request.raw ? body : admitted);
     });
     fastify.addHook('preValidation', (request, _reply, done) => {
-      if (waitsItsTurn(request.routeOptions.config.access)) this.inTurn(done);
+      if (waitsItsTurn(request.routeOptions.config.access)) this.backlog.enter(done);
       else done();
     });
   }
@@ -68,15 +69,16 @@ export class Traffic {
     return counts && !this.bodies.reserve(keyId, bytes, response) ? this.noRoom() : request;
   }
 
-  /** Whether a request with a key and a small body, which always finds room, may wait for its turn. */
-  takesSmall(request: IncomingMessage): boolean {
-    this.connections.noteKey(request.socket);
-    return !this.backlog.full;
-  }
-
-  /** After the body is read: calls `proceed` when the request's turn comes, usually at once, or with a refusal. */
-  inTurn(proceed: (refusal?: Error) => void): void {
-    this.backlog.enter(proceed);
+  /**
+   * For a request with a key and a small body, which always finds room. Calls `proceed` when its turn comes, usually at
+   * once, or with a refusal. Returns false, and doesn't, once the node is stopping.
+   */
+  takeSmall(socket: Socket, proceed: (refusal?: Error) => void): boolean {
+    if (this.stopping) return false;
+    this.connections.noteKey(socket);
+    if (this.backlog.full) proceed(this.tooBusy());
+    else this.backlog.enter(proceed);
+    return true;
   }
 
   /** Resolves when every accepted request has its answer. */

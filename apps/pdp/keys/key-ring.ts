@@ -8,6 +8,12 @@ export function hashKey(key: string): string {
   return hash('sha256', key);
 }
 
+/** The hash of the key in an Authorization header, if it holds one. */
+export function bearerHash(authorization: string | undefined): string | undefined {
+  const key = /^bearer +(.*)/i.exec(authorization ?? '')?.[1];
+  return key === undefined ? undefined : hashKey(key);
+}
+
 @Injectable()
 export class KeyRing {
   constructor(private readonly store: Store) {}
