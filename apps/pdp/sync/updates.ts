@@ -31,7 +31,10 @@ export async function readHead(manager: EntityManager, { revision, token }: Repl
   return head;
 }
 
-/** What brings `replica` up to `head`, a page of rows at a time. Only the tables that changed are read. */
+/**
+ * What brings `replica` up to `head`, a page of rows at a time. Only the tables that changed are read, and in the order
+ * of revisions, which holds the planner to that index when an import has left its statistics behind.
+ */
 export async function* readUpdates(manager: EntityManager, replica: Replica, head: Head): AsyncGenerator<Update> {
   const kinds = new Set(replica.token === null ? CHANGE_KINDS : head.kinds);
   if (kinds.has('catalog') || kinds.has('schema')) yield await vocabularyUpdate(manager, replica);
@@ -69,7 +72,7 @@ async function vocabularyUpdate(manager: EntityManager, replica: Replica): Promi
 
 async function* policyUpdates(manager: EntityManager, replica: Replica): AsyncGenerator<Update> {
   type Row = StoredPolicy & Pick<PolicySource, 'syntax'> & { deleted: boolean };
-  const sql = `SELECT ${POLICY_FIELDS}, v.syntax, p.deleted FROM ${POLICY_SOURCE} WHERE p.revision > $1`;
+  const sql = `SELECT ${POLICY_FIELDS}, v.syntax, p.deleted FROM ${POLICY_SOURCE} WHERE p.revision > $1 ORDER BY p.revision`;
   for await (const rows of scan<Row>(manager, sql, [replica.revision])) {
     yield () => {
       for (const { deleted, syntax, ...policy } of rows) {
@@ -87,7 +90,8 @@ async function* policyUpdates(manager: EntityManager, replica: Replica): AsyncGe
 
 async function* entityUpdates(manager: EntityManager, replica: Replica): AsyncGenerator<Update> {
   type Row = EntityRef & { body: Entity | null; agedFrom: number };
-  const sql = `SELECT type, id, body, round(date_part('epoch', aged_from) * 1000) AS "agedFrom" FROM entities WHERE revision > $1`;
+  const sql = `SELECT type, id, body, round(date_part('epoch', aged_from) * 1000) AS "agedFrom"
+    FROM entities WHERE revision > $1 ORDER BY revision`;
   for await (const rows of scan<Row>(manager, sql, [replica.revision])) {
     yield () => {
       for (const { type, id, body, agedFrom } of rows) {
