@@ -1,6 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
 const SLICE_MS = 0.25;
+const REST_MS = 0.01;
+const NEVER_WOKEN = new Int32Array(new SharedArrayBuffer(4));
 
 /** All paced work waits in one line, so that a turn of the event loop has one slice however many jobs run. */
 let line: Promise<unknown> = Promise.resolve();
@@ -18,6 +20,8 @@ export class Pacer {
 
   async pause(): Promise<void> {
     await (line = line.then(() => nextTurn()));
+    // A thread that never sleeps keeps its core for milliseconds, also from a gate that waits for it. No timer is this short.
+    Atomics.wait(NEVER_WOKEN, 0, 0, REST_MS);
     this.signal?.throwIfAborted();
     this.sliceEnd = performance.now() + SLICE_MS;
   }

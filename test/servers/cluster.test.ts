@@ -83,6 +83,13 @@ describe('two nodes whose broker is down', () => {
     ]);
   });
 
+  it('measure a policy that the other node has only just saved', async () => {
+    await nodes[0].client.createPolicy({ id: 'fresh', cedar: forbid('get_user') });
+    await expect(nodes[1].client.getImpact('fresh')).resolves.toMatchObject({ wouldRefuse: 0 });
+    await nodes[0].client.createPolicy({ id: 'fresher', cedar: forbid('get_user') });
+    await expect(nodes[1].client.replay({ policies: [{ id: 'fresher' }] })).resolves.toMatchObject({ newlyRefused: 0 });
+  });
+
   it('catch up at once for a call that names a revision', async () => {
     const { revision } = await nodes[0].client.updatePolicy('stop', { enforcementMode: 'SHADOW' });
     expect(await nodes[1].client.decide({ ...whoami, minRevision: revision })).toMatchObject({

@@ -27,6 +27,8 @@ export class Impacts {
   ) {}
 
   async of(policyId: string, range: TimeRange, signal: AbortSignal): Promise<Impact> {
+    // The policy may have been edited on another node a moment ago.
+    await this.store.catchUp();
     const policy = this.store.policies.get(policyId);
     if (!policy) throw new PdpError('NOT_FOUND', `no policy has the id ${JSON.stringify(policyId.slice(0, 200))}`);
     const pacer = new Pacer(signal);
@@ -49,6 +51,7 @@ export class Impacts {
   }
 
   async ranking(range: TimeRange, limit: number, signal: AbortSignal): Promise<ImpactRanking> {
+    await this.store.catchUp();
     const policies = [...this.store.policies.values()].filter(
       ({ status, enforcementMode }) => status === 'ACTIVE' && enforcementMode !== 'FULL',
     );

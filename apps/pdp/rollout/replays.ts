@@ -59,6 +59,7 @@ export class Replays {
   }
 
   private async replay(request: ReplayRequest, pacer: Pacer, onProgress?: OnProgress): Promise<Replay> {
+    await this.store.catchUp();
     // Both sets start from the policies of this moment, so that one saved meanwhile doesn't show up as the drafts' doing.
     const current = this.store.current();
     const { revision, vocabulary, directory } = current;

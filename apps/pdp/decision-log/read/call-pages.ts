@@ -18,8 +18,9 @@ export interface CallPage {
 export async function* callPages(tables: LogTables, selection: Selection): AsyncGenerator<CallPage> {
   const outcomes = new Map<string, StoredOutcome>();
   for (const span of await tables.days(selection)) {
-    let upcoming = fetchPage(tables, span);
-    for (let page = await upcoming; page; page = await upcoming) {
+    // No page is read ahead: the database and this process both at full speed would leave live decisions no core.
+    let page = await fetchPage(tables, span);
+    while (page) {
       const lines = page.lines.split('\n');
       // The driver's result outlives the page, and would carry its text into the old generation.
       page.lines = '';
@@ -27,10 +28,8 @@ export async function* callPages(tables: LogTables, selection: Selection): Async
       const unknown = page.outcomeIds.split(',').filter((id) => !outcomes.has(id));
       if (unknown.length > 0)
         for (const [id, outcome] of await tables.outcomes(span.day, unknown)) outcomes.set(id, outcome);
-      // The database reads the next page while this one is used. Nobody waits for it if the caller stops.
-      upcoming = fetchPage(tables, { ...span, highId: detached(callRow(lines.at(-1)!)[0]) });
-      upcoming.catch(() => {});
       yield { lines, outcomes };
+      page = await fetchPage(tables, { ...span, highId: detached(callRow(lines.at(-1)!)[0]) });
     }
   }
 }
