@@ -39,6 +39,8 @@ describe('refusals', () => {
     ['900 terms', when(terms(900)), /too long or too deeply nested/],
     ['3,000 parentheses', when(`${'('.repeat(3000)}true${')'.repeat(3000)}`), /too long or too deeply nested/],
     ['3,000 brackets', when('['.repeat(3000)), /too long or too deeply nested/],
+    ['nested is … in', when(`${'('.repeat(40)}principal${' is A::B in resource)'.repeat(40)}`), /nested more than 8/],
+    ['nested has a.b', when(`${'('.repeat(40)}context${' has a.b)'.repeat(40)}`), /nested more than 8/],
     ['a syntax error', 'permit (principal, action);', /missing the `resource` variable/],
   ])('%s', async (_, text, message) => {
     const { syntax, errors } = await check(text);

@@ -6,6 +6,8 @@ import { nestingOf, type Token } from './tokens.js';
 export const MOST_BRACKETS = 100;
 /** Cedar's evaluator overflows its stack at about 360, and a stored policy has to be fit for simulations. */
 export const MOST_LEVELS = 300;
+/** Cedar copies the left side of `is … in` and of `has a.b`, so nesting them takes exponential time. */
+const MOST_DOUBLINGS = 8;
 const LARGEST_INTEGER = 2n ** 53n;
 
 export const TOO_DEEP: Diagnostic = {
@@ -60,5 +62,30 @@ export function policyHazard(text: string, tokens: readonly Token[]): Diagnostic
       return { message: 'a policy has exactly one statement: a second begins here', ...place(text, next), help };
     }
   }
+  return repeatedDoubling(text, tokens);
+}
+
+function repeatedDoubling(text: string, tokens: readonly Token[]): Diagnostic | undefined {
+  // For each open bracket: whether it holds such an operator itself, and the most that are nested within it.
+  const open = [{ own: 0, within: 0 }];
+  for (const [index, token] of tokens.entries()) {
+    if (nestingOf(token) === 1) open.push({ own: 0, within: 0 });
+    const closed = nestingOf(token) === -1 && open.length > 1 ? open.pop() : undefined;
+    const level = open.at(-1)!;
+    if (closed) level.within = Math.max(level.within, closed.own + closed.within);
+    if (copiesItsLeftSide(tokens, index)) level.own = 1;
+    if (level.own + level.within > MOST_DOUBLINGS) {
+      const message = `\`is … in\` and \`has a.b\` are nested more than ${MOST_DOUBLINGS} brackets deep`;
+      return { message, ...place(text, token), help: 'write `x is T && x in y` and `x has a && x.a has b`' };
+    }
+  }
   return undefined;
+}
+
+function copiesItsLeftSide(tokens: readonly Token[], index: number): boolean {
+  if (tokens[index]!.text === 'has') return tokens[index + 2]?.text === '.';
+  if (tokens[index]!.text !== 'is') return false;
+  let after = index + 2;
+  while (tokens[after]?.text === '::') after += 2;
+  return tokens[after]?.text === 'in';
 }
