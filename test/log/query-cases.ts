@@ -113,7 +113,7 @@ export function queryCases(context) {
         expect(sum(Object.values(byDecision))).toBe(entries.filter(inside).length);
       }
       const ever = await client.getSummary({ from: '1970-01-01T00:00:00Z', to: '9999-01-01T00:00:00Z' });
-      expect(ever.series.length).toBeLessThanOrEqual(101);
+      expect(ever.series.length).toBeLessThanOrEqual(51);
       expect(sum(ever.series.flatMap(({ byDecision }) => Object.values(byDecision)))).toBe(ever.total);
 
       const ranking = await client.getRanking({ ...range, limit: 100 });

@@ -18,6 +18,8 @@ export default function DecisionsChart({ summary }: { summary: LogSummary }): Re
       withinDay && bucketSeconds < DAY_SECONDS ? 11 : 5,
       bucketSeconds >= DAY_SECONDS ? 10 : bucketSeconds < 60 ? 19 : 16,
     );
+  // Left to choose, the chart measures every label in the page.
+  const labels = Math.max(2, Math.floor(innerWidth / 180));
   const tip = ({ label }: { label?: string | number }): ReactNode => {
     const row = rows.find(({ start }) => start === label);
     return (
@@ -45,7 +47,7 @@ export default function DecisionsChart({ summary }: { summary: LogSummary }): Re
       aria-label="Decisions over time. The arrow keys step through the bars."
     >
       <CartesianGrid vertical={false} stroke="var(--line)" />
-      <XAxis {...AXIS} dataKey="start" tickFormatter={tick} minTickGap={48} />
+      <XAxis {...AXIS} dataKey="start" tickFormatter={tick} interval={Math.floor(rows.length / labels)} />
       <YAxis {...AXIS} width={44} allowDecimals={false} tickFormatter={(value: number) => COMPACT.format(value)} />
       <Tooltip content={tip} cursor={{ fill: 'var(--hover)' }} isAnimationActive={false} />
       {shown.map((name) => (

@@ -13,7 +13,7 @@ import { unescapeText } from '../format.js';
 import { LogTables } from './log-tables.js';
 import { selectionOf, type Selection, type SpanSql } from './selection.js';
 
-const MAX_BUCKETS = 100;
+const MAX_BUCKETS = 50;
 const DAY_SECONDS = 86_400;
 const BUCKET_SECONDS = [1, 5, 15, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600];
 
