@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-const SLICE_MS = 0.25;
+const SLICE_MS = 0.16;
 const REST_MS = 0.01;
 const NEVER_WOKEN = new Int32Array(new SharedArrayBuffer(4));
 
@@ -11,8 +11,14 @@ let line: Promise<unknown> = Promise.resolve();
 export class Pacer {
   private sliceEnd = performance.now() + SLICE_MS;
 
-  /** Once `signal` is aborted, the next pause throws its reason. */
-  constructor(private readonly signal?: AbortSignal) {}
+  /**
+   * Once `signal` is aborted, the next pause throws its reason. Work that goes on for many seconds should `rest`: a thread
+   * that never sleeps keeps its core for milliseconds, also from a gate on the same host that waits for an answer.
+   */
+  constructor(
+    private readonly signal?: AbortSignal,
+    private readonly options: { rest?: boolean } = {},
+  ) {}
 
   get due(): boolean {
     return performance.now() >= this.sliceEnd;
@@ -20,8 +26,8 @@ export class Pacer {
 
   async pause(): Promise<void> {
     await (line = line.then(() => nextTurn()));
-    // A thread that never sleeps keeps its core for milliseconds, also from a gate that waits for it. No timer is this short.
-    Atomics.wait(NEVER_WOKEN, 0, 0, REST_MS);
+    // No timer is this short.
+    if (this.options.rest) Atomics.wait(NEVER_WOKEN, 0, 0, REST_MS);
     this.signal?.throwIfAborted();
     this.sliceEnd = performance.now() + SLICE_MS;
   }

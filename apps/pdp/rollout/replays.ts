@@ -52,7 +52,7 @@ export class Replays {
       throw new PdpError('OVERLOADED', `this node runs ${MAX_RUNNING} replays at a time`);
     this.running++;
     try {
-      return await this.replay(request, new Pacer(signal), onProgress);
+      return await this.replay(request, new Pacer(signal, { rest: true }), onProgress);
     } finally {
       this.running--;
     }
