@@ -28,6 +28,10 @@ export interface TargetForm {
   ambiguous: readonly (readonly [pattern: RegExp, problem: string])[];
   /** The most text that one call may give to this form. Without it, each string has the limit of an id. */
   maxBytes?: number;
+  /** Each spelling may lead through other links, and a gateway follows only so many. They count as targets do. */
+  countsSpellings?: boolean;
+  /** Its values are close to the text as given, so a tool may have one kind both in this form and as plain text. */
+  mixesWithText?: boolean;
   /** A value may hold secrets, so the log gets only the target's name. */
   logsNameOnly?: boolean;
   /** Loads a parser. It has ended before `parse` is called, and is called only if a catalog uses the form. */

@@ -24,6 +24,8 @@ export const path: TargetForm = {
     [/^["']/, 'starts with a quotation mark'],
     [/^(?:[a-z]:|file:|[a-z][a-z\d+.-]*:\/)/i, 'starts with a drive letter or a URL scheme'],
   ],
+  countsSpellings: true,
+  mixesWithText: true,
   // Servers open a file by any canonically equivalent spelling of its name.
   parse: (text, root, refuse) => [absolute(text, root, refuse).normalize('NFC')],
   describe: (value) => ({ name: posix.basename(value), within: withFoldersAbove(value) }),

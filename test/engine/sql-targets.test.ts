@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { TARGET_FORMS, type Refuse } from '#targets';
+import { TARGET_FORMS, valuesOf, type Refuse } from '#targets';
 
 const { sql } = TARGET_FORMS;
 const refuse: Refuse = (problem, code = 'INVALID_TARGET') => {
@@ -7,8 +7,7 @@ const refuse: Refuse = (problem, code = 'INVALID_TARGET') => {
 };
 
 function targets(text: string, root?: string): string[] {
-  for (const [pattern, problem] of sql.ambiguous) if (pattern.test(text)) refuse(problem);
-  return sql.parse(text, root, refuse).toSorted();
+  return valuesOf(sql, text, root, refuse).toSorted();
 }
 
 beforeAll(() => sql.load!());

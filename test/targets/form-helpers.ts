@@ -1,13 +1,11 @@
-import { TARGET_FORMS } from '#targets';
+import { TARGET_FORMS, valuesOf } from '#targets';
 
 /** What a form makes of one string: its `values`, or the `problem` that refuses it. */
 export function read(name, text) {
-  const form = TARGET_FORMS[name];
-  let problem = form.ambiguous.find(([pattern]) => pattern.test(text))?.[1];
-  if (problem) return { problem };
+  let problem;
   try {
     return {
-      values: form.parse(text, undefined, (given) => {
+      values: valuesOf(TARGET_FORMS[name], text, undefined, (given) => {
         problem = given;
         throw new Error(given);
       }),

@@ -34,7 +34,7 @@ class TargetReader {
   readonly namedKinds = new Set<string>();
   /** By kind. */
   private items: Map<string, ListItems> | undefined = undefined;
-  private pathSpellings: Set<string> | undefined = undefined;
+  private spellings: Set<string> | undefined = undefined;
   /** What each form with a limit of its own has been given. */
   private given: Map<TargetForm, { texts: number; bytes: number }> | undefined = undefined;
   private readonly argument: ReturnType<typeof argumentReader>;
@@ -103,8 +103,7 @@ class TargetReader {
     else withinIdLimit(name, json);
     if (!json.isWellFormed()) refuse('holds a lone surrogate');
     if (!form) return [json];
-    // Each spelling may lead through other links, and a gateway follows no more than this many.
-    if (normalize === 'path' && (this.pathSpellings ??= new Set()).add(json).size > LIMITS.targets) {
+    if (form.countsSpellings && (this.spellings ??= new Set()).add(json).size > LIMITS.targets) {
       throw overTargetLimit(name);
     }
     const values = valuesOf(form, json, root, refuse);

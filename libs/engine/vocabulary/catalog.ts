@@ -123,10 +123,10 @@ export function isClosed(name: string, catalog: Catalog | undefined): boolean {
   return (catalog?.noPolicy ?? (name === DEFAULT_CATALOG ? 'allow' : 'deny')) === 'deny';
 }
 
-/** The kinds whose rules differ in form, so that a value could be described wrongly. Paths and plain text can mix. */
+/** The kinds whose rules differ in form, so that a value could be described wrongly. */
 function mixedKinds({ name, targets = [] }: CatalogTool): Set<string> {
   const rules = targets.filter((rule) => appliesTo(rule, name));
-  const parsed = rules.filter(({ normalize }) => normalize && normalize !== 'path' && normalize !== 'lowercase');
+  const parsed = rules.filter(({ normalize }) => normalize && !TARGET_FORMS[normalize].mixesWithText);
   const mixed = parsed.filter((rule) =>
     rules.some(({ kind, normalize }) => kind === rule.kind && normalize !== rule.normalize),
   );
