@@ -5,14 +5,27 @@ import './styles/layout.css';
 import './styles/controls.css';
 import './styles/content.css';
 import './styles/screens.css';
-import { StrictMode } from 'react';
+import { QueryClientProvider } from '@tanstack/react-query';
+import { StrictMode, type ReactNode } from 'react';
 import { createRoot } from 'react-dom/client';
-import { App } from './shell/app';
+import { BrowserRouter } from 'react-router';
+import { queryClient, session } from './data/session';
+import { Layout } from './shell/layout';
+import { SignIn } from './shell/sign-in';
 import { applyTheme, storedTheme } from './shell/theme';
+
+function App(): ReactNode {
+  const { info } = session.use();
+  return info ? <Layout info={info} /> : <SignIn />;
+}
 
 applyTheme(storedTheme());
 createRoot(document.getElementById('root')!).render(
   <StrictMode>
-    <App />
+    <QueryClientProvider client={queryClient}>
+      <BrowserRouter>
+        <App />
+      </BrowserRouter>
+    </QueryClientProvider>
   </StrictMode>,
 );

@@ -96,7 +96,7 @@ export function AgentForm(props: { agent?: Agent; onClose: () => void; onSaved?:
         {...bind('clientId')}
       />
       {freesClient && (
-        <label className="check">
+        <label className="check line">
           <input type="checkbox" required checked={force} onChange={(event) => setForce(event.target.checked)} />
           Let calls through {initial.clientId} run, although this agent is not active
         </label>

@@ -7,7 +7,7 @@ import { useUrlState } from '../data/url';
 import { Filter } from '../ui/fields';
 import { Page } from '../ui/page';
 import { Empty } from '../ui/states';
-import { PagedTable, type Column } from '../ui/table';
+import { ListCard, type Column } from '../ui/table';
 import { Health, Status, agentOf, lastUse, type Agent } from './agent';
 import { AgentDrawer } from './agent-drawer';
 import { AgentForm, RISKS } from './agent-form';
@@ -47,12 +47,9 @@ export function Agents(): ReactNode {
   );
   return (
     <Page title="Agents" lead="The non-human identities that call tools, and who answers for each." actions={actions}>
-      <div className="card flush">
-        <div className="toolbar" role="search">
-          <Filter bare label="Search agents" placeholder="Search by ID" {...bind('q')} />
-        </div>
-        <PagedTable label="Agents" pages={pages} columns={columns} empty={empty} />
-      </div>
+      <ListCard label="Agents" pages={pages} columns={columns} empty={empty}>
+        <Filter bare label="Search agents" placeholder="Search by ID" {...bind('q')} />
+      </ListCard>
       {adding && <AgentForm onClose={() => setAdding(false)} onSaved={(id) => update({ open: id })} />}
       {open && <AgentDrawer key={open} id={open} onClose={() => update({ open: '' })} />}
     </Page>

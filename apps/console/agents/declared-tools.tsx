@@ -62,7 +62,7 @@ export function DeclaredTools({ agent }: { agent: Agent }): ReactNode {
           <fieldset key={group} className="tool-group" disabled={!can('administer') || save.isPending}>
             <legend>{group}</legend>
             {members.map(({ actionId: id }) => (
-              <label key={id} className="check">
+              <label key={id} className="check line">
                 <input
                   type="checkbox"
                   checked={changes.get(id) ?? stored.has(id)}

@@ -11,7 +11,7 @@ import { count, counted } from '../ui/format';
 import { Badge, When } from '../ui/labels';
 import { Card, Page } from '../ui/page';
 import { Empty, Failure, Loaded, Notice, describeDiagnostic } from '../ui/states';
-import { PagedTable, Table, type Column } from '../ui/table';
+import { ListCard, Table, type Column } from '../ui/table';
 import { HeldBack } from './held-back';
 
 const MOST_SHOWN = 200;
@@ -38,13 +38,11 @@ function targetOf({ name, target, targetArgument, targetKindArgument, targets = 
 const TOOL_COLUMNS: Column<Tool>[] = [
   {
     title: 'Action ID',
-    cell: ({ actionId, description }) => (
-      <>
-        <code>{actionId}</code>
-        <small className="clamped" title={description}>
-          {description}
-        </small>
-      </>
+    cell: ({ actionId }) => <code>{actionId}</code>,
+    note: ({ description }) => (
+      <span className="clamped" title={description}>
+        {description}
+      </span>
     ),
   },
   { title: 'Group', cell: ({ group }) => <code>{group}</code> },
@@ -84,14 +82,12 @@ export function Catalogs(): ReactNode {
   );
   return (
     <Page title="Catalogs" lead={lead}>
-      <div className="card flush">
-        <PagedTable
-          label="Catalogs"
-          pages={useCatalogs()}
-          columns={columns}
-          empty={<Empty icon={Library} title="No catalogs" />}
-        />
-      </div>
+      <ListCard
+        label="Catalogs"
+        pages={useCatalogs()}
+        columns={columns}
+        empty={<Empty icon={Library} title="No catalogs" />}
+      />
       <Loaded query={catalog}>
         {(stored) => <Tools key={name} catalog={stored} onDeleted={() => update({ name: '' })} />}
       </Loaded>

@@ -11,7 +11,7 @@ import { optionsOf, textOf, utc } from '../ui/format';
 import { PolicyLinks } from '../ui/labels';
 import { Facts, Page, Section } from '../ui/page';
 import { Empty } from '../ui/states';
-import { PagedTable, type Column } from '../ui/table';
+import { ListCard, type Column } from '../ui/table';
 
 const KINDS = optionsOf(CHANGE_KINDS);
 
@@ -62,24 +62,17 @@ export function Changes(): ReactNode {
     { title: 'Details', cell: (change) => <span className="muted clamped">{summarizeDetail(change)}</span> },
     { title: 'Revision', kind: 'number', cell: ({ revision }) => revision },
   ];
+  const empty = (
+    <Empty icon={History} title="No change matches">
+      The subject must be a whole ID.
+    </Empty>
+  );
   return (
     <Page title="Changes" lead="Who changed which policy, entity, catalog or key, and when.">
-      <div className="card flush">
-        <div className="toolbar" role="search">
-          <Filter bare label="Subject" placeholder="Subject, such as a policy ID" {...bind('subject')} />
-          <Select bare label="Kind" options={{ '': 'Any kind', ...KINDS }} {...bind('kind')} />
-        </div>
-        <PagedTable
-          label="Changes"
-          pages={pages}
-          columns={columns}
-          empty={
-            <Empty icon={History} title="No change matches">
-              The subject must be a whole ID.
-            </Empty>
-          }
-        />
-      </div>
+      <ListCard label="Changes" pages={pages} columns={columns} empty={empty}>
+        <Filter bare label="Subject" placeholder="Subject, such as a policy ID" {...bind('subject')} />
+        <Select bare label="Kind" options={{ '': 'Any kind', ...KINDS }} {...bind('kind')} />
+      </ListCard>
       {opened && (
         <Dialog title={`${KINDS[opened.kind]} ${opened.action}`} shape="drawer" onClose={() => setOpened(undefined)}>
           <Facts

@@ -7,7 +7,7 @@ import { Confirm } from '../ui/dialog';
 import { Badge, Ref, When } from '../ui/labels';
 import { Page } from '../ui/page';
 import { Empty, Notice } from '../ui/states';
-import { PagedTable, type Column } from '../ui/table';
+import { ListCard, type Column } from '../ui/table';
 import { NewKey } from './new-key';
 
 const isOwn = (key: KeyInfo): boolean => key.id === session.get().info?.id;
@@ -37,13 +37,8 @@ export function Keys(): ReactNode {
     },
     {
       title: 'Stands for',
-      cell: ({ principal, clientId }) =>
-        principal && (
-          <>
-            <Ref of={principal} />
-            <small>{clientId}</small>
-          </>
-        ),
+      cell: ({ principal }) => principal && <Ref of={principal} />,
+      note: ({ principal, clientId }) => principal && clientId,
     },
     { title: 'Created', cell: ({ createdAt, createdBy }) => <When at={createdAt} by={createdBy} /> },
     { title: 'Expires', kind: 'tight', cell: ({ expiresAt }) => <Expiry at={expiresAt} /> },
@@ -70,14 +65,7 @@ export function Keys(): ReactNode {
       lead="Who may use the service, and who calls through a gate. Only a hash of each key is stored."
       actions={actions}
     >
-      <div className="card flush">
-        <PagedTable
-          label="Keys"
-          pages={pages}
-          columns={columns}
-          empty={<Empty icon={KeyRound} title="No stored keys" />}
-        />
-      </div>
+      <ListCard label="Keys" pages={pages} columns={columns} empty={<Empty icon={KeyRound} title="No stored keys" />} />
       {creating && <NewKey onClose={() => setCreating(false)} />}
       {revoking && <Revoke target={revoking} onClose={() => setRevoking(undefined)} />}
     </Page>

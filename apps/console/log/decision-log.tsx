@@ -119,7 +119,7 @@ export function DecisionLog(): ReactNode {
           )
         }
       >
-        <div className="toolbar filters" role="search">
+        <div className="toolbar filters row" role="search">
           <Filter
             label="Invoking system"
             placeholder="Any"

@@ -10,7 +10,7 @@ import { optionsOf } from '../ui/format';
 import { Badge, Effect, ModeBadge, When } from '../ui/labels';
 import { Page } from '../ui/page';
 import { Empty } from '../ui/states';
-import { PagedTable, type Column } from '../ui/table';
+import { ListCard, type Column } from '../ui/table';
 import { useDraft } from './drafts';
 import { findingsOf } from './warnings';
 
@@ -59,19 +59,11 @@ export function Policies(): ReactNode {
       lead="The Cedar rules that decide each call, and how far each is rolled out."
       actions={actions}
     >
-      <div className="card flush">
-        <div className="toolbar" role="search">
-          <Filter bare label="Search policies" placeholder="Search by ID or name" {...bind('q')} />
-          <Select
-            bare
-            label="Status"
-            options={{ '': 'Any status', ...optionsOf(POLICY_STATUSES) }}
-            {...bind('status')}
-          />
-          <Select bare label="Mode" options={{ '': 'Any mode', ...optionsOf(ENFORCEMENT_MODES) }} {...bind('mode')} />
-        </div>
-        <PagedTable label="Policies" pages={pages} columns={COLUMNS} empty={empty} />
-      </div>
+      <ListCard label="Policies" pages={pages} columns={COLUMNS} empty={empty}>
+        <Filter bare label="Search policies" placeholder="Search by ID or name" {...bind('q')} />
+        <Select bare label="Status" options={{ '': 'Any status', ...optionsOf(POLICY_STATUSES) }} {...bind('status')} />
+        <Select bare label="Mode" options={{ '': 'Any mode', ...optionsOf(ENFORCEMENT_MODES) }} {...bind('mode')} />
+      </ListCard>
     </Page>
   );
 }

@@ -12,7 +12,7 @@ export function PolicyWarnings({ warnings, confirm }: { warnings: Diagnostic[]; 
       <strong>This policy may not do what it says.</strong>
       <Diagnostics of={warnings} />
       {confirm && (
-        <label className="check">
+        <label className="check line">
           <input type="checkbox" required /> Enforce it anyway
         </label>
       )}

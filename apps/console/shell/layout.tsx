@@ -48,7 +48,7 @@ export function Layout({ info }: { info: KeyInfo }): ReactNode {
         <p className="brand line">
           <img src={logo} alt="" width={26} height={26} /> mcp-pdp
         </p>
-        <nav aria-label="Main">
+        <nav className="stack" aria-label="Main">
           {SCREENS.map(
             ({ path, menu, needs }) =>
               menu &&

@@ -82,7 +82,7 @@ function SimulatorForm({ initial, atOnce }: { initial: CallForm; atOnce?: boolea
           <Arguments tool={isTool ? tool : undefined} {...bind('arguments')} />
           <Input label="Time (UTC)" hint="Empty means now." type="datetime-local" step={1} {...bind('at')} />
           {unsaved.length > 0 && (
-            <label className="check">
+            <label className="check line">
               <input
                 type="checkbox"
                 checked={withDrafts}

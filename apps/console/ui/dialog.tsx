@@ -48,7 +48,7 @@ export function Dialog({ title, onClose, shape, footer, onSubmit, children }: Di
         <div className="dialog-body stack" tabIndex={0} role="group" aria-labelledby={id}>
           {children}
         </div>
-        {footer && <div className="dialog-footer">{footer}</div>}
+        {footer && <div className="dialog-footer row">{footer}</div>}
       </Frame>
     </dialog>
   );

@@ -14,7 +14,7 @@ export type InputProps = FieldProps & Native<'input'> & { suggestions?: string[]
 
 function Field(props: Pick<FieldProps, 'label' | 'hint' | 'bare'> & { id: string; children: ReactNode }): ReactNode {
   return (
-    <div className="field">
+    <div className="field stack">
       <label htmlFor={props.id} className={props.bare ? 'unseen' : undefined}>
         {props.label}
       </label>

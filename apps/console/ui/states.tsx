@@ -54,7 +54,7 @@ export function Loading({ rows = 4 }: { rows?: number }): ReactNode {
 
 export function Empty(props: { icon: LucideIcon; title: string; children?: ReactNode }): ReactNode {
   return (
-    <div className="empty">
+    <div className="empty stack">
       <props.icon />
       <strong>{props.title}</strong>
       {props.children && <div>{props.children}</div>}

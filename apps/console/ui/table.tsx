@@ -78,14 +78,16 @@ export function Table<Row>({ label, columns, rows, empty }: TableProps<Row> & { 
   );
 }
 
-export function PagedTable<Row>({ pages, ...table }: TableProps<Row> & { pages: Pages<Row> }): ReactNode {
+type PagedProps<Row> = TableProps<Row> & { pages: Pages<Row> };
+
+export function PagedTable<Row>({ pages, ...table }: PagedProps<Row>): ReactNode {
   return (
     <Loaded query={pages} rows={7}>
       {(rows) => (
         <>
           <Table {...table} rows={rows} />
           {pages.hasNextPage && (
-            <div className="table-footer">
+            <div className="table-footer line">
               <span className="muted">Showing the first {count(rows.length)}</span>
               <button type="button" onClick={() => void pages.fetchNextPage({ cancelRefetch: false })}>
                 {pages.isFetchingNextPage ? 'Loading…' : 'Show more'}
@@ -95,5 +97,19 @@ export function PagedTable<Row>({ pages, ...table }: TableProps<Row> & { pages: 
         </>
       )}
     </Loaded>
+  );
+}
+
+/** A screen's main list, under its filters. */
+export function ListCard<Row>({ children: filters, ...table }: PagedProps<Row> & { children?: ReactNode }): ReactNode {
+  return (
+    <div className="card flush">
+      {filters && (
+        <div className="toolbar row" role="search">
+          {filters}
+        </div>
+      )}
+      <PagedTable {...table} />
+    </div>
   );
 }
