@@ -25,10 +25,10 @@ const ORDERS = [
     'libs/cedar',
     'libs/engine',
     'libs/obligations',
-    'libs/targets',
     'libs/tool-schema',
     'libs/json',
     'libs/contracts',
+    'libs/targets',
   ],
   [
     'apps/pdp/fast-path',

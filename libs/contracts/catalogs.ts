@@ -1,11 +1,11 @@
+import type { TargetFormName } from '#targets';
 import { isObject, type JsonObject } from './json.js';
 import type { Diagnostic } from './errors.js';
 
 export const DEFAULT_CATALOG = 'default';
 export const ROOT_GROUP = 'openiam:mcp';
 
-/** `#targets` has a file for each. */
-export type TargetFormName = 'path' | 'lowercase' | 'url' | 'email' | 'command' | 'sql';
+export type { TargetFormName };
 
 export interface TargetRule {
   kind: string;
