@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { LIMITS, type Ranked } from '#client';
-import { useTools, useWrite, type Tool } from '../data/queries';
+import { searchTools, useTools, useWrite, type Tool } from '../data/queries';
 import { api, can, queryClient } from '../data/session';
 import { rangeOf } from '../data/time-range';
 import { Input } from '../ui/fields';
@@ -49,9 +49,7 @@ export function DeclaredTools({ agent }: { agent: Agent }): ReactNode {
     const strays = [...stored].filter((id) => !known.has(id)).map((actionId) => ({ actionId, group: 'In no catalog' }));
     const relevant = ({ actionId }: Choice): number =>
       Number(stored.has(actionId) || usage.data?.has(actionId) === true);
-    const matching = [...catalogued, ...strays].filter((tool) =>
-      `${tool.actionId} ${tool.group}`.toLowerCase().includes(search.toLowerCase()),
-    );
+    const matching = searchTools([...catalogued, ...strays], search);
     const shown =
       matching.length > MOST_SHOWN
         ? matching.toSorted((a, b) => relevant(b) - relevant(a)).slice(0, MOST_SHOWN)

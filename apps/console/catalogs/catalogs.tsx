@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { Library, RefreshCw } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { appliesTo, DEFAULT_CATALOG, type CatalogSummary, type StoredCatalog } from '#client';
-import { toolsOf, usePages, useWrite, type Pages, type Tool } from '../data/queries';
+import { searchTools, toolsOf, usePages, useWrite, type Pages, type Tool } from '../data/queries';
 import { api, can, hasCode } from '../data/session';
 import { useUrlState } from '../data/url';
 import { Confirm } from '../ui/dialog';
@@ -108,9 +108,7 @@ function Tools({ catalog, onDeleted }: { catalog: StoredCatalog; onDeleted: () =
     () => `${name} deleted`,
   );
   const disarms = hasCode(remove.error, 'WOULD_DISARM');
-  const matching = toolsOf(catalog).filter((tool) =>
-    `${tool.actionId} ${tool.group}`.toLowerCase().includes(search.toLowerCase()),
-  );
+  const matching = searchTools(toolsOf(catalog), search);
   const actions = (
     <>
       <Input bare label="Search tools" placeholder="Search tools" type="search" value={search} onChange={setSearch} />

@@ -46,6 +46,10 @@ export function toolsOf(catalog: StoredCatalog): Tool[] {
   return catalog.tools.map((tool) => ({ ...tool, actionId: toolActionId(catalog.name, tool.name) }));
 }
 
+export function searchTools<Found extends Pick<Tool, 'actionId' | 'group'>>(tools: Found[], search: string): Found[] {
+  return tools.filter((tool) => `${tool.actionId} ${tool.group}`.toLowerCase().includes(search.toLowerCase()));
+}
+
 /** The tools of every catalog. */
 export function useTools(): UseQueryResult<Tool[]> {
   return useQuery({

@@ -14,15 +14,14 @@ import { EditorView, highlightSpecialChars, keymap, lineNumbers } from '@codemir
 import { useEffect, useEffectEvent, useLayoutEffect, useRef, type ReactNode } from 'react';
 import type { Diagnostic, Validation } from '#client';
 import { api, queryClient } from '../data/session';
+import type { Binding } from '../ui/fields';
 import { searchEntityIds } from '../ui/pickers';
 import { cedarLanguage } from './cedar-language';
 import { escaped, suggest } from './completion';
 import { SchemaIndex } from './schema-index';
 import { theme } from './theme';
 
-export interface EditorProps {
-  value: string;
-  onChange: (value: string) => void;
+interface EditorProps extends Binding {
   readOnly: boolean;
   /** The findings for `value`, once they are known. */
   validation?: Validation;

@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { Json, JsonObject } from '#client';
 import type { Tool } from '../data/queries';
-import { TextArea } from '../ui/fields';
+import { TextArea, type Binding } from '../ui/fields';
 import { jsonText, parseObject, propertiesOf } from './call-form';
 
 const BLANKS: Record<string, Json> = { integer: 0, number: 0, boolean: false, array: [], object: {} };
@@ -15,12 +15,7 @@ function parsed(text: string): JsonObject | undefined {
 }
 
 /** The arguments as JSON, with a button to add each one that the tool's schema declares. */
-export function Arguments(props: {
-  tool: Tool | undefined;
-  value: string;
-  onChange: (value: string) => void;
-}): ReactNode {
-  const { tool, value, onChange } = props;
+export function Arguments({ tool, value, onChange }: Binding & { tool: Tool | undefined }): ReactNode {
   const current = parsed(value);
   const required = tool?.inputSchema?.required;
   const missing = Object.entries(propertiesOf(tool)).filter(([name]) => current && !Object.hasOwn(current, name));

@@ -21,12 +21,11 @@ export function advance(from: Position, text: string): Position {
 
 export const START: Position = { line: 1, column: 1 };
 
-export function place(text: string, { start, end }: Span): Required<Pick<Diagnostic, PlaceField>> {
+export function place(text: string, { start, end }: Span): Position & { endLine: number; endColumn: number } {
   const from = advance(START, text.slice(0, start));
   const to = advance(from, text.slice(start, end));
   return { ...from, endLine: to.line, endColumn: to.column };
 }
-type PlaceField = 'line' | 'column' | 'endLine' | 'endColumn';
 
 /** Moves a diagnostic about a statement of a file to its place in the file, given where the statement begins. */
 export function placeInFile(diagnostic: Diagnostic, origin: Position): Diagnostic {

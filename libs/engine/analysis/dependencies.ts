@@ -65,13 +65,8 @@ function filterIn(term: Expr): ResourceFilter | undefined {
   const [operator, body] = split(term);
   const { left, right, entity_type: type } = body as Operands;
   if (operator === 'is' && isVariable(left, 'resource')) return { type };
-  if (
-    operator === 'has' &&
-    pathOf(term)
-      ?.join('.')
-      .match(/^resource\.(kind|value)$/)
-  )
-    return { type: TYPES.target };
+  const tested = operator === 'has' && pathOf(term)?.join('.');
+  if (tested === 'resource.kind' || tested === 'resource.value') return { type: TYPES.target };
   if (operator !== '==' || pathOf(left)?.join('.') !== 'resource.kind') return undefined;
   return 'Value' in right && typeof right.Value === 'string' ? { kind: right.Value } : undefined;
 }

@@ -54,9 +54,8 @@ function isOnlyFor(syntax: PolicyJson, variable: 'principal' | 'resource', type:
   if (scope.op === '==') return entitiesIn(scope)[0]!.type === type;
   return requiredTerms(syntax).some((term) => {
     const [operator, body] = split(term);
-    return (
-      operator === 'is' && isVariable((body as Operands).left, variable) && (body as Operands).entity_type === type
-    );
+    const operands = body as Operands;
+    return operator === 'is' && isVariable(operands.left, variable) && operands.entity_type === type;
   });
 }
 
