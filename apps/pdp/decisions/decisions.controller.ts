@@ -77,7 +77,7 @@ export class DecisionsController {
         if (this.store.snapshot.revision !== revision) throw new RevisionChanged();
         return item instanceof PdpError ? { error: item.toProblem() } : this.decideItem(item, decide);
       };
-      const pacer = attempt < PACED_ATTEMPTS ? new Pacer(undefined, BATCH_SLICE_MS) : undefined;
+      const pacer = attempt < PACED_ATTEMPTS ? new Pacer(undefined, { sliceMs: BATCH_SLICE_MS }) : undefined;
       try {
         return await this.decisions.decideBatch(items, answerItem, { pacer });
       } catch (error) {

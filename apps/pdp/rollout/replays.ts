@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { PdpError } from '#contracts';
 import type { McpContext, Obligation, Replay, ReplayCounts, ReplayProgress, ReplayRequest, Verdict } from '#contracts';
@@ -55,7 +54,7 @@ export class Replays {
       throw new PdpError('OVERLOADED', `this node runs ${MAX_RUNNING} replays at a time`);
     this.running++;
     try {
-      return await this.replay(request, new Pacer(signal), onProgress);
+      return await this.replay(request, new Pacer(signal, { stepsBetweenSleeps: CALLS_BETWEEN_SLEEPS }), onProgress);
     } finally {
       this.running--;
     }
@@ -74,11 +73,9 @@ export class Replays {
     const report = (): void => onProgress?.({ done: comparison.total, total: Math.max(expected, comparison.total) });
     report();
     let reportAt = performance.now() + PROGRESS_MS;
-    let read = 0;
     for await (const { lines, outcomes } of callPages(this.tables, selection)) {
       for (const line of lines) {
         if (pacer.due) await pacer.pause();
-        if (++read % CALLS_BETWEEN_SLEEPS === 0) await sleep(1);
         const row = parseCallLine(line);
         const outcome = outcomes.get(row.outcomeId);
         if (outcome?.type === 'PBAC_REQUEST') comparison.add(row, outcome);
