@@ -63,7 +63,8 @@ async function move(
   const movedEarlier = await target.longTransaction(async (manager) => {
     // An interrupted move may still be committing.
     await lockMigrations(manager);
-    if (folder.mayHaveMoved && (await hasRevision(manager, token))) return true;
+    if (folder.mayHaveMoved && (await hasStore(manager)) && (await manager.existsBy(RevisionRow, { token })))
+      return true;
     await requireEmpty(manager);
     return false;
   });
@@ -84,10 +85,6 @@ async function move(
     return copied;
   });
   return { dataDir: folder.path, moved: true, revision, rows };
-}
-
-async function hasRevision(manager: EntityManager, token: string): Promise<boolean> {
-  return (await hasStore(manager)) && manager.existsBy(RevisionRow, { token });
 }
 
 async function requireEmpty(manager: EntityManager): Promise<void> {

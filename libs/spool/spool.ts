@@ -46,6 +46,8 @@ interface PendingWrite {
  * at least once: after a crash, a segment is read from its start again unless the consumer seeks to its stored position.
  */
 export class Spool {
+  /** Bytes on disk that are not yet acknowledged. */
+  pendingBytes: number;
   /** Bytes moved to the folder `set-aside` since this spool was opened. */
   setAsideBytes = 0;
   /** Changes when a segment ends or a write fails. A record may refer back to an earlier one of the same epoch only. */
@@ -56,7 +58,6 @@ export class Spool {
   private readonly segments: Segment[];
   private readonly timer: NodeJS.Timeout;
   private readonly sealing = new Set<Promise<void>>();
-  private undelivered: number;
   private active: Segment | undefined;
   private pending: PendingWrite | undefined;
   private state: 'open' | 'full' | 'failing' | 'closed' = 'open';
@@ -79,14 +80,9 @@ export class Spool {
     this.unlock = unlock;
     this.maxBytes = maxBytes;
     this.onProblem = onProblem;
-    this.undelivered = this.segments.reduce((sum, { size }) => sum + size, 0);
-    if (this.undelivered >= maxBytes) this.state = 'full';
+    this.pendingBytes = this.segments.reduce((sum, { size }) => sum + size, 0);
+    if (this.pendingBytes >= maxBytes) this.state = 'full';
     this.timer = setInterval(() => this.tick(), SYNC_MS).unref();
-  }
-
-  /** Bytes on disk that are not yet acknowledged. */
-  get pendingBytes(): number {
-    return this.undelivered;
   }
 
   /** False while it is full or the disk refuses writes. It recovers by itself. */
@@ -173,25 +169,25 @@ export class Spool {
     this.sealActive();
     await Promise.all(this.sealing);
     for (const segment of this.segments.splice(0)) if (segment.delivered >= segment.size) segment.remove();
-    this.undelivered = 0;
+    this.pendingBytes = 0;
     this.unlock();
   }
 
   private moveTo(segment: Segment, offset: number): void {
     const delivered = Math.min(offset, segment.size);
-    this.undelivered -= delivered - segment.delivered;
+    this.pendingBytes -= delivered - segment.delivered;
     segment.delivered = delivered;
     if (delivered === segment.size && (segment !== this.active || this.state === 'failing')) this.discard(segment);
-    if (this.state === 'full' && this.undelivered < this.maxBytes * 0.9) this.state = 'open';
+    if (this.state === 'full' && this.pendingBytes < this.maxBytes * 0.9) this.state = 'open';
   }
 
   private fits(bytes: number): boolean {
-    return this.undelivered + bytes <= this.maxBytes && bytes <= MAX_FRAME_BYTES;
+    return this.pendingBytes + bytes <= this.maxBytes && bytes <= MAX_FRAME_BYTES;
   }
 
   private refuseAsFull(): PdpError {
     // Only delivery reopens a full spool, and one oversized record must not shut out the others.
-    if (this.undelivered >= this.maxBytes * 0.9) this.state = 'full';
+    if (this.pendingBytes >= this.maxBytes * 0.9) this.state = 'full';
     return new PdpError('LOG_UNAVAILABLE', `the log spool is full: it holds at most ${this.maxBytes} bytes`);
   }
 
@@ -226,7 +222,7 @@ export class Spool {
       );
     }
     if (this.state === 'failing') this.state = 'open';
-    this.undelivered += frame.length;
+    this.pendingBytes += frame.length;
     this.unsynced = true;
     if (this.active!.size >= Math.min(SEGMENT_BYTES, this.maxBytes / 8)) this.sealActive();
     pending.finish();
@@ -252,8 +248,8 @@ export class Spool {
     if (segment === this.active) this.sealActive();
     segment.remove();
     this.segments.splice(this.segments.indexOf(segment), 1);
-    this.undelivered -= segment.size - segment.delivered;
-    if (this.state === 'full' && this.undelivered === 0) this.state = 'open';
+    this.pendingBytes -= segment.size - segment.delivered;
+    if (this.state === 'full' && this.pendingBytes === 0) this.state = 'open';
   }
 
   private tick(): void {

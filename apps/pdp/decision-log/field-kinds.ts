@@ -52,7 +52,8 @@ export function perCall<Value>(get: Getter<Value>): PerCallField<Value> {
 }
 
 export function textColumn(column: string, get: Getter<string>): ColumnField<string> {
-  return { kind: 'column', column, get, append: appendText, decode: unescapeText };
+  const append = (record: string, text: string): string => `${record}\t${escapeText(text)}`;
+  return { kind: 'column', column, get, append, decode: unescapeText };
 }
 
 export function listColumn(column: string, get: Getter<string[]>): ColumnField<string[]> {
@@ -64,13 +65,9 @@ export function jsonColumn<Value>(column: string, get: Getter<Value | undefined>
     kind: 'column',
     column,
     get,
-    append: appendJson,
+    append: (record, value) => (value === undefined ? `${record}\tnull` : `${record}\t${JSON.stringify(value)}`),
     decode: (text) => (JSON.parse(text) as Value | null) ?? undefined,
   };
-}
-
-function appendText(record: string, text: string): string {
-  return `${record}\t${escapeText(text)}`;
 }
 
 /** Quicker than JSON.stringify for the few short names that are usual. */
@@ -79,8 +76,4 @@ function appendList(record: string, items: string[]): string {
   let inside = escapeText(items[0]!);
   for (let index = 1; index < items.length; index++) inside += `","${escapeText(items[index]!)}`;
   return `${record}\t["${inside}"]`;
-}
-
-function appendJson(record: string, value: unknown): string {
-  return value === undefined ? `${record}\tnull` : `${record}\t${JSON.stringify(value)}`;
 }

@@ -43,19 +43,16 @@ export class AgentUsage implements OnApplicationBootstrap, BeforeApplicationShut
   }
 
   private check(): void {
-    if (this.saving) return;
-    const now = Date.now();
-    if (this.hasFutureUse(now)) {
-      this.saving = this.correctFutureUse().finally(() => (this.saving = undefined));
-      return;
-    }
+    this.saving ??= this.update(Date.now()).finally(() => (this.saving = undefined));
+  }
+
+  private async update(now: number): Promise<void> {
+    if (this.hasFutureUse(now)) return this.correctFutureUse();
     if (this.lastCalls.size === 0) return;
     const isWrong = ([id, at]: [string, number]): boolean =>
       this.store.snapshot.directory.get({ type: TYPES.agent, id }, now)?.attrs.lastUsedDaysAgo !==
       Math.floor((now - at) / DAY_MS);
-    if (now - this.savedAt > HOUR_MS || [...this.lastCalls].some(isWrong)) {
-      this.saving = this.save().finally(() => (this.saving = undefined));
-    }
+    if (now - this.savedAt > HOUR_MS || [...this.lastCalls].some(isWrong)) await this.save();
   }
 
   private hasFutureUse(now: number): boolean {

@@ -10,6 +10,10 @@ export interface HttpAnswer {
   text: string;
 }
 
+export function sendAnswer(reply: FastifyReply, { status, headers, text }: HttpAnswer): void {
+  void reply.code(status).headers(headers).send(text);
+}
+
 export function problemAnswer(error: PdpError): HttpAnswer {
   const { status } = error;
   const headers: Record<string, string> = { 'content-type': 'application/problem+json; charset=utf-8' };
@@ -35,14 +39,11 @@ export class ProblemFilter implements ExceptionFilter {
   }
 
   send(failure: unknown, request: FastifyRequest, reply: FastifyReply): void {
-    const { status, headers, text } = this.answer(
-      frameworkFault(failure, request) ?? failure,
-      request.routeOptions.url,
-    );
+    const answer = this.answer(frameworkFault(failure, request) ?? failure, request.routeOptions.url);
     // Closing on a client that is still sending would reset the connection before it reads why. The rest is discarded.
-    if (status === 413) reply.removeHeader('connection');
+    if (answer.status === 413) reply.removeHeader('connection');
     if (reply.raw.headersSent) reply.raw.destroy();
-    else void reply.code(status).headers(headers).send(text);
+    else sendAnswer(reply, answer);
   }
 
   answer(failure: unknown, route: string | undefined): HttpAnswer {

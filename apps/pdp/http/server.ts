@@ -1,7 +1,7 @@
 import { FastifyAdapter } from '@nestjs/platform-fastify';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { LIMITS } from '#contracts';
-import { problemAnswer } from './problem.filter.js';
+import { problemAnswer, sendAnswer } from './problem.filter.js';
 import { malformed } from './validation.js';
 
 export function createAdapter(): FastifyAdapter {
@@ -13,10 +13,7 @@ export function createAdapter(): FastifyAdapter {
     // Ids travel percent-encoded in paths.
     routerOptions: { maxParamLength: 3 * LIMITS.idBytes },
     frameworkErrors: (_failure: Error, _request: unknown, reply: FastifyReply) => {
-      const { status, headers, text } = problemAnswer(
-        malformed('the path is too long, or is not percent-encoded UTF-8'),
-      );
-      void reply.code(status).headers(headers).send(text);
+      sendAnswer(reply, problemAnswer(malformed('the path is too long, or is not percent-encoded UTF-8')));
     },
   });
   const fastify: FastifyInstance = adapter.getInstance();
