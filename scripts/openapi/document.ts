@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import { join, relative } from 'node:path';
+import { join, posix, relative } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { RequestMethod } from '@nestjs/common';
 import ts from 'typescript';
@@ -34,9 +34,7 @@ function declaredRoute(controller: new () => object, name: string): DeclaredRout
   return {
     ...(Reflect.getMetadata('__fastify_route_config__', handler) as Pick<DeclaredRoute, 'access' | 'summary'>),
     verb: RequestMethod[method].toLowerCase(),
-    urls: paths.map((path) =>
-      `/${`${prefix}/${path}`.split('/').filter(Boolean).join('/')}`.replaceAll(/:(\w+)/g, '{$1}'),
-    ),
+    urls: paths.map((path) => posix.resolve(`/${prefix}/${path}`).replaceAll(/:(\w+)/g, '{$1}')),
     status:
       (Reflect.getMetadata('__httpCode__', handler) as number | undefined) ??
       (method === RequestMethod.POST ? 201 : 200),
@@ -93,13 +91,8 @@ function operationOf(
 /** Routes come from the built controllers' decorators, and the shapes from their types. */
 export async function openApiDocument(): Promise<object> {
   const files = ts.sys.readDirectory(join(ROOT, 'apps/pdp'), ['.controller.ts']).sort();
-  const { options } = ts.parseJsonConfigFileContent(
-    ts.readConfigFile(join(ROOT, 'tsconfig.json'), (path) => ts.sys.readFile(path)).config,
-    ts.sys,
-    ROOT,
-    undefined,
-    join(ROOT, 'tsconfig.json'),
-  );
+  const { config } = ts.readConfigFile(join(ROOT, 'tsconfig.json'), (path) => ts.sys.readFile(path));
+  const { options } = ts.parseJsonConfigFileContent(config, ts.sys, ROOT);
   const program = ts.createProgram(files, { ...options, incremental: false });
   const checker = program.getTypeChecker();
   const types = new TypeSchemas(checker);

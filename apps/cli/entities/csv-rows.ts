@@ -176,12 +176,9 @@ export class SheetRow {
       const column = this.sheet.columns.get(field);
       // "Acme, Inc." and "Sales, EMEA" are one name under a header that is singular.
       const several = /s\W*$|of$/i.test(column?.header ?? '') || (splitAll && field !== 'organization');
-      const ids = column && this.read(column, (cell) => (several ? list(cell) : cell ? [cell] : []).map(identifier));
-      if (ids)
-        found.set(
-          type,
-          ids.map((id) => ({ type, id })),
-        );
+      const refOf = (name: string): EntityRef => ({ type, id: identifier(name) });
+      const refs = column && this.read(column, (cell) => (several ? list(cell) : cell ? [cell] : []).map(refOf));
+      if (refs) found.set(type, refs);
     }
     return found;
   }

@@ -44,12 +44,9 @@ export async function importEntities(files: string[], options: ImportOptions): P
       addRows(copy, sheets, memberOf, findings);
       return copy.changes(written.refs);
     });
-    const { errors } = findings;
     if (!options.json && attempt === 1) showWarnings(findings.warnings);
-    refuseImport(
-      errors.sort((a, b) => a.file!.localeCompare(b.file!) || (a.line ?? 0) - (b.line ?? 0)),
-      written,
-    );
+    findings.errors.sort((a, b) => a.file!.localeCompare(b.file!) || (a.line ?? 0) - (b.line ?? 0));
+    refuseImport(findings.errors, written);
     try {
       await writeEntities(client, changed, written, { dryRun, ifRevision });
     } catch (error) {
@@ -147,11 +144,10 @@ function describeSheet(sheet: Sheet): string {
   const used = new Set(columns.map(({ index }) => index));
   const ignored = headers.filter((header, index) => header !== '' && !used.has(index));
   const mapping = columns.map(({ field, header }) => (header === field ? field : `${header} → ${field}`));
-  const lines = [
-    `${file}: ${count(rows.length, 'row')} of ${kind}, by "${key.header}"`,
-    `  read: ${mapping.join(', ')}`,
-  ];
-  return [...lines, ...(ignored.length > 0 ? [`  ignored: ${ignored.join(', ')}`] : [])].map(oneLine).join('\n');
+  const lines = [`${file}: ${count(rows.length, 'row')} of ${kind}, by "${key.header}"`];
+  lines.push(`  read: ${mapping.join(', ')}`);
+  if (ignored.length > 0) lines.push(`  ignored: ${ignored.join(', ')}`);
+  return lines.map(oneLine).join('\n');
 }
 
 function describeKept(kept: EntityWriteResult['kept']): string[] {

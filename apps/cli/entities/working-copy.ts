@@ -58,7 +58,7 @@ export class WorkingCopy {
       attrs: { ...base?.attrs },
       parents: base?.parents?.map(plainRef) ?? [],
     });
-    if (!earlier) this.pending.set(key, { place: source.place, label: source.label, columns: source.columns, entity });
+    if (!earlier) this.pending.set(key, { ...source, entity });
     return entity;
   }
 

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CATALOG_SUMMARY_FIELDS, isObject, type PdpClient, type Policy, type PolicyFields } from '#client';
+import { omit } from '#mcp';
 import { parseJson, readText } from '../files.js';
 import { listAll, mapRequests } from '../paging.js';
 import { badInput } from '../terminal/failure.js';
@@ -24,9 +25,7 @@ export function settingsOf(policy: PolicySettings): PolicySettings {
 
 /** A catalog without what the service adds when it shows one. */
 export function catalogBody(stored: unknown): unknown {
-  return isObject(stored)
-    ? Object.fromEntries(Object.entries(stored).filter(([key]) => !CATALOG_SUMMARY_FIELDS.includes(key)))
-    : stored;
+  return isObject(stored) ? omit(stored, CATALOG_SUMMARY_FIELDS) : stored;
 }
 
 export async function fetchLock(client: PdpClient, policies: Policy[]): Promise<LockFile> {

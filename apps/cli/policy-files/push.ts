@@ -83,19 +83,13 @@ async function apply(
   const prune = plan.changes.some(({ action }) => action === 'delete');
   // Pruning deletes whatever is not listed, so it lists the unchanged policies too.
   const policies = prune ? plan.local.map(({ id }) => inputs.get(id) ?? { id }) : [...inputs.values()];
-  try {
-    return await withProgress('Pushing policies', () =>
-      client
-        .applyPolicies({ policies, prune, force, dryRun }, { ifRevision: plan.revision })
-        .catch(inPolicyFiles(plan.local)),
-    );
-  } catch (error) {
-    if (!(error instanceof PdpError) || error.code !== 'STALE_WRITE') throw error;
-    throw new PdpError(
-      error.code,
-      'a stored policy changed after this diff was made; nothing was pushed, so run it again',
-    );
-  }
+  const request = client.applyPolicies({ policies, prune, force, dryRun }, { ifRevision: plan.revision });
+  return withProgress('Pushing policies', () => request.catch(inPolicyFiles(plan.local)).catch(explainStale));
+}
+
+function explainStale(error: unknown): never {
+  if (!(error instanceof PdpError) || error.code !== 'STALE_WRITE') throw error;
+  throw new PdpError(error.code, 'a stored policy changed after this diff was made; nothing was pushed, so run it again');
 }
 
 const REPLAYED_MODES = [['FULL', 'PARTIAL', 'SHADOW'], ['FULL', 'PARTIAL'], ['FULL']];

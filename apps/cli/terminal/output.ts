@@ -13,6 +13,7 @@ export interface FileDiagnostic extends Diagnostic {
 export type FilePosition = Pick<FileDiagnostic, 'file' | 'line' | 'column'>;
 
 type Cell = string | number | boolean | null | undefined;
+type Columns<Item> = Record<string, (item: Item) => Cell>;
 
 // Control characters and the marks that reorder text, which could rewrite what a terminal shows.
 const UNSAFE = /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
@@ -53,27 +54,21 @@ export function align(rows: Cell[][]): string {
   const texts = rows.map((row) => row.map(cellText));
   const widths: number[] = [];
   for (const row of texts) {
-    row.forEach(
-      (text, column) => (widths[column] = Math.min(WIDEST_COLUMN, Math.max(widths[column] ?? 0, text.length))),
-    );
+    for (const [column, { length }] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, length);
   }
-  const line = (row: string[]): string => row.map((text, column) => text.padEnd(widths[column]!)).join('  ');
-  return texts.map((row) => line(row).trimEnd()).join('\n');
+  const padded = (text: string, column: number): string => text.padEnd(Math.min(widths[column]!, WIDEST_COLUMN));
+  return texts.map((row) => row.map(padded).join('  ').trimEnd()).join('\n');
 }
 
 /** `table(keys, { ID: (key) => key.id })`: a heading and a row for each item, or `empty`. */
-export function table<Item>(items: Item[], columns: Record<string, (item: Item) => Cell>, empty = 'None.'): string {
+export function table<Item>(items: Item[], columns: Columns<Item>, empty = 'None.'): string {
   if (items.length === 0) return empty;
   const cells = Object.values(columns);
   return align([Object.keys(columns), ...items.map((item) => cells.map((cell) => cell(item)))]);
 }
 
 /** Prints a list: as it is under `--json`, and otherwise as a table. */
-export function showTable<Item>(
-  options: JsonOption,
-  items: Item[],
-  columns: Record<string, (item: Item) => Cell>,
-): void {
+export function showTable<Item>(options: JsonOption, items: Item[], columns: Columns<Item>): void {
   show(options, items, () => table(items, columns));
 }
 

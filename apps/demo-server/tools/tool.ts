@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ROOT_GROUP, type Catalog, type CatalogTool, type EntityRef, type JsonObject } from '#contracts';
+import type { Fields } from '#mcp';
 
 const DEFAULT_LIMIT = 50;
 
@@ -20,7 +21,7 @@ export interface Tool extends ToolInfo {
   input: z.ZodObject;
   output: z.ZodObject;
   resultFields: string[];
-  run(args: never, context: ToolContext): Promise<Record<string, unknown>>;
+  run: (args: never, context: ToolContext) => Fields | Promise<Fields>;
 }
 
 interface Definition<Input extends z.ZodRawShape, Item extends z.ZodObject, Result> extends ToolInfo {
@@ -40,33 +41,26 @@ export const userId = z.string().optional().describe("A person's id, such as jan
 export const ON_A_PERSON = { target: 'HUMAN', targetArgument: 'userId' };
 
 /** A tool that returns one record. */
-export function recordTool<Input extends z.ZodRawShape, Item extends z.ZodObject>({
-  record,
-  input,
-  run,
-  ...rest
-}: Definition<Input, Item, z.infer<Item>>): Omit<Tool, 'group'> {
-  const resultFields = Object.keys(record.shape);
-  return { ...rest, input: z.strictObject(input), output: record, resultFields, run: async (...all) => run(...all) };
+export function recordTool<Input extends z.ZodRawShape, Item extends z.ZodObject>(
+  definition: Definition<Input, Item, z.infer<Item>>,
+): Omit<Tool, 'group'> {
+  const { record, input, ...rest } = definition;
+  return { ...rest, input: z.strictObject(input), output: record, resultFields: Object.keys(record.shape) };
 }
 
 /** A tool that returns `{items, total}`, cut to its `limit` argument. */
-export function listTool<Input extends z.ZodRawShape, Item extends z.ZodObject>({
-  record,
-  input,
-  run,
-  ...rest
-}: Definition<Input, Item, z.infer<Item>[]>): Omit<Tool, 'group'> {
-  return {
-    ...rest,
-    input: z.strictObject(input),
-    output: z.object({ items: record.array(), total: z.int() }),
-    resultFields: Object.keys(record.shape),
+export function listTool<Input extends z.ZodRawShape, Item extends z.ZodObject>(
+  definition: Definition<Input, Item, z.infer<Item>[]>,
+): Omit<Tool, 'group'> {
+  const list = recordTool({
+    ...definition,
+    record: z.object({ items: z.array<z.ZodType>(definition.record), total: z.int() }),
     async run(args, context) {
-      const items = await run(args, context);
+      const items = await definition.run(args, context);
       return { items: items.slice(0, (args as { limit?: number }).limit ?? DEFAULT_LIMIT), total: items.length };
     },
-  };
+  });
+  return { ...list, resultFields: Object.keys(definition.record.shape) };
 }
 
 export function find<Item extends { id: string }>(items: Item[], id: string, what: string): Item {
@@ -85,16 +79,10 @@ export function catalogOf(tools: readonly Tool[]): Catalog {
   return {
     umbrella: ROOT_GROUP,
     groups: [...new Set(tools.map(({ group }) => group))],
-    tools: tools.map(({ name, group, description, target, targetArgument, targetKindArgument, ...tool }) => ({
-      name,
-      group,
-      description,
+    tools: tools.map(({ input, output: _output, run: _run, ...described }) => ({
+      ...described,
       readOnly: true,
-      target,
-      targetArgument,
-      targetKindArgument,
-      inputSchema: { ...z.toJSONSchema(tool.input), $schema: undefined } as unknown as JsonObject,
-      resultFields: tool.resultFields,
+      inputSchema: { ...z.toJSONSchema(input), $schema: undefined } as unknown as JsonObject,
     })),
   };
 }

@@ -1,5 +1,5 @@
 import { PdpClient } from '#client';
-import { PdpError, holds, messageOf, type Catalog, type ForceOption } from '#contracts';
+import { PdpError, holds, messageOf, type ForceOption } from '#contracts';
 import type { Environment } from '#gate';
 import { buildCatalog, type BuiltCatalog } from '../catalog/build.js';
 import { catalogChanges } from '../catalog/changes.js';
@@ -83,15 +83,17 @@ async function store(
   const changes = catalogChanges(previous, catalog);
   const edits = textChanges(previous, catalog);
   const differs = changes.length > 0 || edits.length > 0 || !previous?.mcp;
+  const next = { ...catalog, noPolicy: previous?.noPolicy };
   const outcome =
-    differs && isAdmin
-      ? await write(client, server.name, { ...catalog, noPolicy: previous?.noPolicy }, { dryRun, force })
-      : { refused: false, disarmed: [], flagged: [] };
+    differs && isAdmin ? await client.putCatalog(server.name, next, { dryRun, force }).catch(asRefusal) : {};
+  const { refused = false, disarmed = [], flagged = [] }: Partial<ServerImport> = outcome;
   return {
     server: server.name,
-    stored: differs && !dryRun && !outcome.refused,
+    stored: differs && !dryRun && !refused,
     unchecked: differs && !isAdmin,
-    ...outcome,
+    refused,
+    disarmed,
+    flagged,
     changes,
     textChanges: edits,
     invisibleText: invisibleText(catalog),
@@ -102,17 +104,7 @@ async function store(
   };
 }
 
-async function write(
-  client: PdpClient,
-  name: string,
-  catalog: Catalog,
-  options: WriteOptions,
-): Promise<Pick<ServerImport, 'refused' | 'disarmed' | 'flagged'>> {
-  try {
-    const { disarmed, flagged } = await client.putCatalog(name, catalog, options);
-    return { refused: false, disarmed, flagged };
-  } catch (error) {
-    if (!(error instanceof PdpError) || error.code !== 'WOULD_DISARM') throw error;
-    return { refused: true, disarmed: error.errors ?? [], flagged: [] };
-  }
+function asRefusal(error: unknown): Partial<ServerImport> {
+  if (!(error instanceof PdpError) || error.code !== 'WOULD_DISARM') throw error;
+  return { refused: true, disarmed: error.errors };
 }

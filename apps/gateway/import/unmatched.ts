@@ -50,11 +50,8 @@ function unmatchedIn(rule: TargetRule, all: CatalogTool[]): Unmatched[] {
   const missing = rule.arguments.filter((name) => !reached.some((tool) => declares(tool, name)));
   for (const name of missing) {
     const problem = all.some((tool) => declares(tool, name)) ? 'ARGUMENT_OF_OTHER_TOOLS' : 'UNKNOWN_ARGUMENT';
-    report(
-      problem,
-      name,
-      reached.flatMap(declaredArguments).map((argument) => argument.name),
-    );
+    const declared = reached.flatMap(declaredArguments).map((argument) => argument.name);
+    report(problem, name, declared);
   }
   if (missing.length > 0) return found;
   for (const tool of listed) {
