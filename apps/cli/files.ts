@@ -1,17 +1,12 @@
 import { readFile, stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
-import { PdpError, messageOf, type ErrorCode } from '#contracts';
+import { PdpError, messageOf } from '#contracts';
 import { badInput } from './terminal/failure.js';
-import type { FileDiagnostic } from './terminal/output.js';
 
 const STANDARD_INPUT = '-';
 // Just under the longest string that V8 can hold.
 const MAX_FILE_MIB = 500;
-
-export function fileError(message: string, errors: FileDiagnostic[], code: ErrorCode = 'INVALID_SETTING'): PdpError {
-  return new PdpError(code, message, errors);
-}
 
 /** For `.catch()` on a file operation. */
 export function cannotRead(path: string): (error: NodeJS.ErrnoException) => never {
@@ -55,7 +50,7 @@ export function parseJson(text: string, file: string, firstLine = 1): unknown {
     const place = offset
       ? { line: firstLine + before.length - 1, column: before.at(-1)!.length + 1 }
       : !text.trimEnd().includes('\n') && { line: firstLine };
-    throw fileError(`${file} is not valid JSON`, [{ file, message, ...place }]);
+    throw badInput(`${file} is not valid JSON`, [{ file, message, ...place }]);
   }
 }
 
@@ -63,6 +58,7 @@ export function parseJson(text: string, file: string, firstLine = 1): unknown {
 export function inFile(file: string): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof PdpError) || ![400, 413, 422].includes(error.status)) throw error;
-    throw fileError(`${file}: ${error.message}`, error.errors?.map((each) => ({ ...each, file })) ?? [], error.code);
+    const errors = error.errors?.map((each) => ({ ...each, file })) ?? [];
+    throw new PdpError(error.code, `${file}: ${error.message}`, errors);
   };
 }

@@ -1,5 +1,5 @@
 import { TYPES, isObject, type JsonObject, type SchemaType } from '#contracts';
-import { fileError, inFile } from '../files.js';
+import { inFile } from '../files.js';
 import { badInput } from '../terminal/failure.js';
 import { BLOCKS, ambiguousColumns } from './csv-blocking.js';
 import {
@@ -52,7 +52,7 @@ export function readSheet(text: string, file: string, options: SheetOptions): Sh
   const read = new Set(columnsRead(sheet).map(({ index }) => index));
   const questions = ambiguousColumns(sheet, sheet.kind, read, options.overrides);
   if (questions.length === 0) return sheet;
-  throw fileError(
+  throw badInput(
     `${file} may say that someone is blocked; nothing was imported`,
     questions.map((question) => ({ file, line: sheet.headerRow, ...question })),
   );

@@ -1,5 +1,5 @@
 import { CsvError, parse, type Options } from 'csv-parse/sync';
-import { fileError } from '../files.js';
+import { badInput } from '../terminal/failure.js';
 
 export interface CsvTable {
   headers: string[];
@@ -64,7 +64,7 @@ function allRows(text: string, file: string, delimiter: string, relax_quotes = f
     // A quote inside a bare cell, as in `Robert "Bob" Lee`, is only text. One left open would swallow rows.
     if (error.code === 'INVALID_OPENING_QUOTE' && !relax_quotes) return allRows(text, file, delimiter, true);
     const line = Number(error.records) + 1;
-    throw fileError(`${file} is not well-formed CSV`, [
+    throw badInput(`${file} is not well-formed CSV`, [
       { file, line, message: `row ${line}: a quoted cell is not closed properly` },
     ]);
   }

@@ -1,5 +1,6 @@
-import { isObject, type EntityRef } from '#contracts';
-import { fileError, parseJson } from '../files.js';
+import { PdpError, isObject, type EntityRef } from '#contracts';
+import { parseJson } from '../files.js';
+import { badInput } from '../terminal/failure.js';
 import { findingAt, plainRef, type SourcedEntity } from './sourced-entity.js';
 
 const A_REF = '{"type": "…", "id": "…"}';
@@ -17,7 +18,7 @@ export function readJsonEntities(text: string, file: string, format = formatOf(t
   const items = isObject(json) ? (json.entities ?? [json]) : json;
   if (Array.isArray(items))
     return items.map((item, index) => checked(item, { place: { file }, label: `item ${index + 1}` }));
-  throw fileError(`${file} must hold an array of entities`, []);
+  throw badInput(`${file} must hold an array of entities`, []);
 }
 
 /** In one JSON document, no line but the last is a whole object that begins the text. */
@@ -28,11 +29,8 @@ function formatOf(text: string): 'json' | 'jsonl' {
 /** Only what an import needs in order to tell entities apart; the schema check comes later. */
 function checked(json: unknown, source: Omit<SourcedEntity, 'entity'>): SourcedEntity {
   const refuse = (message: string): never => {
-    throw fileError(
-      `${source.place.file} is not in Cedar's entity format`,
-      [findingAt(source, message)],
-      'INVALID_ENTITY',
-    );
+    const errors = [findingAt(source, message)];
+    throw new PdpError('INVALID_ENTITY', `${source.place.file} is not in Cedar's entity format`, errors);
   };
   if (!isObject(json) || !isRef(json.uid)) return refuse(`an entity is an object with a "uid" of the form ${A_REF}`);
   const { attrs = {}, parents = [] } = json;

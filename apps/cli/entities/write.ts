@@ -1,5 +1,4 @@
 import { LIMITS, PdpError, TYPES, formatRef, type Entity, type EntityWriteResult, type PdpClient } from '#client';
-import { fileError } from '../files.js';
 import { pages } from '../paging.js';
 import { count, type FileDiagnostic } from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
@@ -13,7 +12,7 @@ export function refuseImport(errors: FileDiagnostic[], written?: WriteTotals): v
   const outcome = written?.count
     ? `${written.count} entities were imported, and the rest were not`
     : 'nothing was imported';
-  throw fileError(`found ${count(errors.length, 'error')}; ${outcome}`, errors, 'INVALID_ENTITY');
+  throw new PdpError('INVALID_ENTITY', `found ${count(errors.length, 'error')}; ${outcome}`, errors);
 }
 
 /** What an import has written, or would write. It adds up over the attempts. */
@@ -147,9 +146,6 @@ function explainFailure(error: unknown, chunk: SourcedEntity[], done: number, to
   if (done === 0 && !unsure && error.code !== 'STALE_WRITE') refuseImport(findingsIn(chunk, error));
   const next = unsure ? `the next ${chunk.length} may have been, all or none, ` : '';
   const outcome = `${done} of ${total} entities were imported, ${next}and the rest were not; the same command can safely be run again`;
-  throw fileError(
-    `${error.message}; ${outcome}`,
-    error.errors?.map((each) => locateFinding(chunk, each)) ?? [],
-    error.code,
-  );
+  const errors = error.errors?.map((each) => locateFinding(chunk, each)) ?? [];
+  throw new PdpError(error.code, `${error.message}; ${outcome}`, errors);
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { PolicyStatement } from '#cedar';
 import { cutStatements, placeInFile } from '#cedar-text';
 import { POLICY_ID, PdpError, type Diagnostic } from '#contracts';
-import { cannotRead, fileError, readBytes, readText } from '../files.js';
+import { cannotRead, readBytes, readText } from '../files.js';
 import { badInput } from '../terminal/failure.js';
 import { count, type FileDiagnostic } from '../terminal/output.js';
 import { plainAnnotations } from './statement-text.js';
@@ -97,7 +97,7 @@ function problemOf({ id }: PolicyStatement, earlier: Map<string, FilePolicy>): D
 
 export function refuseErrors(errors: FileDiagnostic[]): void {
   if (errors.length > 0)
-    throw fileError(`the policy files have ${count(errors.length, 'error')}`, errors, 'INVALID_POLICY');
+    throw new PdpError('INVALID_POLICY', `the policy files have ${count(errors.length, 'error')}`, errors);
 }
 
 export async function readPolicies(files: string[]): Promise<FilePolicy[]> {
@@ -120,10 +120,7 @@ export function locateAllInFiles(policies: FilePolicy[], diagnostics: Diagnostic
 export function inPolicyFiles(policies: FilePolicy[]): (error: unknown) => never {
   return (error) => {
     if (!(error instanceof PdpError) || error.code !== 'INVALID_POLICY' || !error.errors?.length) throw error;
-    throw fileError(
-      'the service refused the policies; nothing was changed',
-      locateAllInFiles(policies, error.errors),
-      error.code,
-    );
+    const errors = locateAllInFiles(policies, error.errors);
+    throw new PdpError(error.code, 'the service refused the policies; nothing was changed', errors);
   };
 }

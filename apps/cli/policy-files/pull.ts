@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { PdpClient } from '#client';
-import { fileError } from '../files.js';
+import { PdpError, type PdpClient } from '#client';
 import { listAll, mapRequests } from '../paging.js';
 import { connect, ifMissing } from '../service.js';
 import { badInput } from '../terminal/failure.js';
@@ -80,10 +79,10 @@ async function isStale(client: PdpClient, { id, cedar }: FilePolicy, pulledVersi
 
 function refuseEdits(edited: FilePolicy[]): never {
   const subject = count(edited.length, 'policy has edits', 'policies have edits');
-  throw fileError(
+  throw new PdpError(
+    'CONFLICT',
     `${subject} that were never pushed, so nothing was written; add --keep-edits, or --force to discard them`,
     edited.map(({ file, line, id }) => ({ file, line, policyId: id, message: 'edited here' })),
-    'CONFLICT',
   );
 }
 

@@ -89,7 +89,10 @@ async function apply(
 
 function explainStale(error: unknown): never {
   if (!(error instanceof PdpError) || error.code !== 'STALE_WRITE') throw error;
-  throw new PdpError(error.code, 'a stored policy changed after this diff was made; nothing was pushed, so run it again');
+  throw new PdpError(
+    error.code,
+    'a stored policy changed after this diff was made; nothing was pushed, so run it again',
+  );
 }
 
 const REPLAYED_MODES = [['FULL', 'PARTIAL', 'SHADOW'], ['FULL', 'PARTIAL'], ['FULL']];

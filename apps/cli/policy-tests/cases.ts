@@ -5,10 +5,11 @@ import { Directory, PolicySet, parseEntity, type Vocabulary } from '#engine';
 import type { ValuePath } from '#yaml-source';
 import { readJsonEntities } from '../entities/json.js';
 import type { SourcedEntity } from '../entities/sourced-entity.js';
-import { fileError, readText } from '../files.js';
+import { readText } from '../files.js';
 import { cedar } from '../policy-files/cedar.js';
 import type { CheckedPolicies } from '../policy-files/offline.js';
 import { resolveRef } from '../service.js';
+import { badInput } from '../terminal/failure.js';
 import type { FilePosition } from '../terminal/output.js';
 import { mismatches } from './expectation.js';
 import type { TestCase, TestFile } from './test-file.js';
@@ -62,7 +63,7 @@ function atPosition(place: FilePosition): (error: unknown) => never {
   return (error) => {
     const failure = asOutcome(error);
     const findings = failure.errors?.length ? failure.errors : [failure];
-    throw fileError(
+    throw badInput(
       'the tests could not run',
       findings.map(({ message }) => ({ message, ...place })),
     );

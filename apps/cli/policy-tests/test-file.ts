@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { DECISIONS, ERROR_STATUS } from '#contracts';
 import { decisionRequestSchema, entityRefSchema } from '#contracts/schemas';
 import { YamlSource, type ValuePath } from '#yaml-source';
-import { fileError, readText } from '../files.js';
+import { readText } from '../files.js';
 import { parseInstant } from '../options.js';
 import { parseRef } from '../service.js';
+import { badInput } from '../terminal/failure.js';
 import type { FileDiagnostic, FilePosition } from '../terminal/output.js';
 
 const MAX_ALIASES = 10_000;
@@ -94,7 +95,7 @@ export interface TestFile extends z.output<typeof testFile> {
 export async function readTestFile(file: string): Promise<TestFile> {
   const source = new YamlSource(file, await readText(file), MAX_ALIASES);
   const positionOf = (path: ValuePath): FilePosition => source.positionOf(path);
-  const invalid = (errors: FileDiagnostic[]): Error => fileError(`${file} is not a valid test file`, errors);
+  const invalid = (errors: FileDiagnostic[]): Error => badInput(`${file} is not a valid test file`, errors);
 
   if (source.errors.length > 0) throw invalid(source.errors);
   const result = testFile.safeParse(source.value ?? {});

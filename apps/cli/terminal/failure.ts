@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { PdpError, messageOf } from '#contracts';
-import { formatDiagnostic, note, oneLine, print, show, type JsonOption } from './output.js';
+import { formatDiagnostic, note, oneLine, print, show, type FileDiagnostic, type JsonOption } from './output.js';
 
 export const EXIT_CODES = {
   done: { code: 0, meaning: 'done' },
@@ -27,7 +27,8 @@ const BY_STATUS: Record<number, keyof typeof EXIT_CODES> = {
 const SHOWN_DIAGNOSTICS = 50;
 
 /** The error for a bad option, setting or file. */
-export const badInput = (message: string): PdpError => new PdpError('INVALID_SETTING', message);
+export const badInput = (message: string, errors?: FileDiagnostic[]): PdpError =>
+  new PdpError('INVALID_SETTING', message, errors);
 
 /** Sets the exit code for a check that ran and failed. */
 export function failCheck(): void {
