@@ -25,6 +25,7 @@ const ORDERS = [
     'libs/cedar',
     'libs/engine',
     'libs/obligations',
+    'libs/sensitive',
     'libs/tool-schema',
     'libs/json',
     'libs/contracts',

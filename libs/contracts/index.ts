@@ -13,4 +13,5 @@ export * from './request-limits.js';
 export * from './rollout.js';
 // Only the types: zod is loaded by those who import `#contracts/schemas`, and never by a gate or a browser.
 export type * from './schemas.js';
+export * from './sensitive.js';
 export * from './service.js';

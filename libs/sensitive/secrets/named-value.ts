@@ -1,0 +1,125 @@
+import { endOf, isAlphanumeric, type Detector, type Report } from '../detector.js';
+import { LAST_WORD, isEnvironmentName, secrecyOf, type Secrecy } from './names.js';
+import { isPlaceholder, lengthBeforeCommand, looksRandom } from './values.js';
+
+const LONGEST_NAME = 64;
+const OPENING_QUOTE = /\\{0,7}["']/y;
+/** Up to a space, an escaped line break, or a quote that closes the text round it. */
+const WORD = /(?:[^\s\\"'`]|\\(?!\\{0,7}[nrt"'\s])|["'`](?=\w)){0,160}/y;
+const REST_OF_LONG_WORD = /[^\s\\"'`;&|<>]*/y;
+const END_OF_LINE = /[ \t]{0,80}(?:[\r\n"']|\\{1,8}[nr"]|$)|[ \t]{1,80}#/y;
+/** The next pair of a query or connection string, a closing tag, or a command of one word. */
+const NEXT_ITEM = /[;&,][A-Za-z_][\w.-]{1,40}=|&amp;|<\/|[;&|]{1,2}[a-z]{2,}(?![^;&|<>])/;
+const CODE =
+  /^[!(*&@[{]*[A-Za-z_$][\w$]*(?:[?!]?\.[A-Za-z_$#][\w$]*|->\w+|::\w+)*(?:[([<]|\?\.|\|\||&&|[,;)}]|$)|^[([{/=>|]/;
+const TYPE =
+  /^(?:str(?:ing)?|text|number|int|bool(?:ean)?|any|unknown|never|void|object|bytes|required|optional|await|function|async|typeof|this)$/i;
+
+interface Name {
+  text: string;
+  secrecy: Secrecy;
+  /** `NAME=value`, where a value is never code or a label. */
+  isVariable: boolean;
+}
+
+/** A value whose name says secret: in an environment, a query, a connection string, an option, JSON, YAML or XML. */
+export const NAMED_VALUE: Detector = {
+  pattern: new RegExp(
+    String.raw`(${LAST_WORD})((?:\\{0,7}["']\]?)?[ \t]{0,32}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,32}|>|(?<=--[a-z-]{3,32}) )(?=\S)`,
+    'gi',
+  ),
+  read(text, { 0: matched, 1: lastWord, 2: separator, index }, report) {
+    const nameStart = startOfName(text, index);
+    const nameText = text.slice(nameStart, index + lastWord!.length);
+    const secrecy = secrecyOf(nameText);
+    if (!secrecy || (separator === '>' && text[nameStart - 1] !== '<')) return undefined;
+    const name = { text: nameText, secrecy, isVariable: separator === '=' && isEnvironmentName(nameText) };
+    const start = index + matched.length;
+    const quoteEnd = endOf(OPENING_QUOTE, text, start);
+    if (quoteEnd === start) return readBare(text, start, name, separator!, report);
+
+    const end = endOfQuoted(text, quoteEnd, quoteEnd - start - 1);
+    // The quote may close a string, as in `"password=" + value`.
+    if (end === undefined || /^\s*[+,.)]\s|^[,)\]}]+$/.test(text.slice(quoteEnd, Math.min(end, quoteEnd + 8)))) {
+      return end === undefined ? readBare(text, quoteEnd, name, separator!, report) : undefined;
+    }
+    readQuoted(name, text.slice(quoteEnd, end), (from, to) => report(quoteEnd + from, quoteEnd + to));
+    return undefined;
+  },
+  member: {
+    name: new RegExp(`${LAST_WORD}$`, 'i'),
+    read(key, value, report) {
+      const text = key.slice(-LONGEST_NAME);
+      const secrecy = secrecyOf(text);
+      if (secrecy) readQuoted({ text, secrecy, isVariable: false }, value, report);
+    },
+  },
+};
+
+function startOfName(text: string, lastWord: number): number {
+  let start = lastWord;
+  while (lastWord - start < LONGEST_NAME && (isAlphanumeric(text, start - 1) || '_-'.includes(text[start - 1]!)))
+    start--;
+  return text[start - 1] === '\\' && start < lastWord ? start + 1 : start;
+}
+
+/** Where the value's closing quote is, if on this line. In JSON inside JSON each quote has `escapes` backslashes. */
+function endOfQuoted(text: string, start: number, escapes: number): number | undefined {
+  const quote = text[start - 1];
+  let backslashes = 0;
+  for (let at = start; at < text.length && text[at] !== '\n'; at++) {
+    if (text[at] === quote && (backslashes <= escapes || backslashes % (2 * escapes + 2) === escapes)) {
+      return backslashes < escapes ? undefined : at - escapes;
+    }
+    backslashes = text[at] === '\\' ? backslashes + 1 : 0;
+  }
+  return undefined;
+}
+
+function readQuoted(name: Name, value: string, report: Report): void {
+  if (isPlaceholder(value)) return;
+  const secret = value.slice(0, lengthBeforeCommand(value));
+  if (isSecret(name, secret) && (name.isVariable || !isLabel(name, value))) report(0, secret.length);
+}
+
+function readBare(text: string, start: number, name: Name, separator: string, report: Report): number | undefined {
+  const word = text.slice(start, endOf(WORD, text, start));
+  END_OF_LINE.lastIndex = start + word.length;
+  const endsLine = END_OF_LINE.test(text);
+  if (isPlaceholder(word) || /^(?:\$[({]|\{\{|`|<[a-z])/.test(word)) return undefined;
+  const next = word.search(endsLine ? NEXT_ITEM : /[;&|<>]|,[A-Za-z_]\w{1,40}=/);
+  let value = next < 0 ? word : word.slice(0, next);
+  value = value.slice(0, lengthBeforeCommand(value)).replace(endsLine && name.isVariable ? /;$/ : /[,;)\]}]{1,4}$/, '');
+  if (isPlaceholder(value) || !isSecret(name, value)) return undefined;
+  if (!name.isVariable && !isLiteral(name, value, word, separator, endsLine)) return undefined;
+  const end = value.length === 160 ? endOf(REST_OF_LONG_WORD, text, start + 160) : start + value.length;
+  report(start, end);
+  return end;
+}
+
+function isSecret({ secrecy, isVariable }: Name, value: string): boolean {
+  if (secrecy === 'possible') return looksRandom(value) && !/^(?:[~.]{0,2}\/[a-z]+\/|https?:)/.test(value);
+  return isVariable || value.length >= (secrecy === 'password' ? 3 : 6);
+}
+
+/** Text about the secret, as in a form, a schema or a list of constants. */
+function isLabel({ text, secrecy }: Name, value: string): boolean {
+  if (value.length > 200) return /\s/.test(value.slice(0, 40));
+  if (/\s/.test(value)) return secrecy !== 'password' || /pass(?:word|phrase)|^\P{Ll}\D*$|[.:?]$/u.test(value);
+  const letters = (words: string): string => words.toLowerCase().replace(/[\W_]/g, '');
+  return (
+    TYPE.test(value) || letters(text).endsWith(letters(value)) || /^[A-Z]+(?:_[A-Z]+)+$|^[~^]\d+\.\d|\$\{/.test(value)
+  );
+}
+
+/** Whether a value without quotes is data. It may also be code, or the next word of a sentence. */
+function isLiteral(name: Name, value: string, word: string, separator: string, endsLine: boolean): boolean {
+  const isName = /^[A-Za-z_$][\w$]*$/.test(value);
+  if (looksRandom(value) && (isName || !CODE.test(word) || /^[\w.+/=-]{24}/.test(value)))
+    return !/[([]/.test(value[0]!);
+  if (name.secrecy === 'possible' || isLabel(name, value) || (!isName && CODE.test(word))) return false;
+  if (!/^[A-Za-z_$.'-]+[.:,]?$/.test(value)) return endsLine || separator.length === 1 || /\d/.test(value);
+  // Letters alone: not a variable's name, nor a word with more after it.
+  if (/[a-z][A-Z]|[_$]|[.:]$/.test(value) || /^[,)}]/.test(word.slice(value.length))) return false;
+  return separator === '=' || separator === '>' ? value.length >= 4 : endsLine && value === word;
+}

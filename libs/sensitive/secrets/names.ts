@@ -1,0 +1,36 @@
+/** What a name says of its value: any text may be a password, but a mere `token` or `key` must look generated. */
+export type Secrecy = 'password' | 'secret' | 'possible';
+
+/** The last word of each name that may say secret. */
+export const LAST_WORD = String.raw`(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|key(?:_base)?|auth(?:orization)?|credential|sig(?:nature)?)s?(?:[_-]?(?:\d{1,2}|prod|production|live|dev|test|staging|old|new|value|b64|base64))?`;
+
+const SUFFIX = /(?<=[a-z])_?(?:\d+|prod|production|live|dev|test|staging|old|new|value|b64|base64)$/;
+const RULES: [RegExp, Secrecy | undefined][] = [
+  // Cursors, and keys that are meant to be seen.
+  [/(?:page|next|continuation|pagination|progress|cursor|sync|resume|cancel|idempotency)_?(?:token|key)s?$/, undefined],
+  [/(?:public|pub|publishable|site|cache|primary|foreign|partition|sort|object|routing|gpg)_?keys?$/, undefined],
+  [/pass(?:word|wd|phrase|code)$|(?:db|mysql|smtp|mail|admin|user|root|redis|auth|ssh|ftp)_?(?:pass|pwd)$/, 'password'],
+  [/secret$|(?:api|secret|access|private|signing|encryption|master|account|auth)_?key(?:_base)?$/, 'secret'],
+  [/(?:api|access|refresh|auth|bearer|bot|session|private)_?token$/, 'secret'],
+  [/(?:^|_)(?:pass|pwd)$/, 'password'],
+  [/(?:token|secret|password|credential|authorization)s?$|(?:^|_)(?:auth|sig)$|(?:amz|goog)_signature$/, 'possible'],
+  [/(?:api|access|app|client|license|subscription|service|admin|shared|session|hmac|jwt)_?keys?$/, 'possible'],
+];
+
+export function isEnvironmentName(name: string): boolean {
+  return !/[a-z]/.test(name);
+}
+
+export function secrecyOf(name: string): Secrecy | undefined {
+  // The shell's working directory.
+  if (name === 'PWD') return 'possible';
+  const words = name
+    .replace(/([a-z])([A-Z])/g, '$1_$2')
+    .toLowerCase()
+    .replace(/[ .-]/g, '_')
+    .replace(SUFFIX, '');
+  const rule = RULES.find(([pattern]) => pattern.test(words));
+  if (!isEnvironmentName(name)) return rule?.[1];
+  if (!rule) return words.endsWith('_key') ? 'possible' : undefined;
+  return rule[1] === 'possible' && words.endsWith('token') ? 'secret' : rule[1];
+}

@@ -1,0 +1,72 @@
+import type { Detector, Report } from '../detector.js';
+
+const BOUNDARY = String.raw`-{4,5} ?(BEGIN|END) [A-Z\d ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{4,5}`;
+/** A boundary line, an escape whose letter is no base64, or a run of base64. */
+const PARTS = new RegExp(String.raw`${BOUNDARY}|\\[nrt]|[A-Za-z\d+/]+={0,2}`, 'g');
+const LINE_BREAK = /^(?:\s|\\+[nrt])*$/;
+/** Room between two lines of a key for headers, indentation, line numbers and file names. */
+const LONGEST_GAP = 400;
+const LONGEST_KEY = 8192;
+
+/**
+ * PEM, OpenSSH and PGP private keys. Only the boundary lines and base64 are taken, so any other text between them stays.
+ * Either boundary may have been cut off.
+ */
+export const PRIVATE_KEY: Detector = {
+  pattern: new RegExp(BOUNDARY, 'g'),
+  read(text, { 0: line, 1: side, index }, report) {
+    if (side === 'BEGIN') return readKey(text, index, index + line.length, report);
+    const before = text.slice(Math.max(0, text.lastIndexOf('----', index - 4), index - LONGEST_KEY), index);
+    const first = /(?<![A-Za-z\d+/\\])[A-Za-z\d+/]{64}(?=[A-Za-z\d+/]{0,12}[\s\\])|(?<=\\n)[A-Za-z\d+/]{64}/.exec(
+      before,
+    );
+    if (!first) return undefined;
+    const start = index - before.length + first.index;
+    return Math.max(index + line.length, readKey(text, start, start, report));
+  },
+};
+
+/** Reports the key's lines from `bodyStart` on, and returns where the last one ends. */
+function readKey(text: string, headerStart: number, bodyStart: number, report: Report): number {
+  let [start, end] = [headerStart, bodyStart];
+  let hasBody = false;
+  const take = (from: number, to: number): void => {
+    if (!LINE_BREAK.test(text.slice(end, from))) {
+      if (hasBody) report(start, end);
+      start = from;
+    }
+    end = to;
+    hasBody = true;
+  };
+  /** The last line is short, and only what follows it shows that it is one. */
+  let short: [number, number] | undefined;
+  PARTS.lastIndex = bodyStart;
+  for (let part; (part = PARTS.exec(text)) && part.index - end <= LONGEST_GAP;) {
+    const { 0: run, 1: side, index } = part;
+    if (side === 'BEGIN') break;
+    if (side === 'END') {
+      if (short) take(...short);
+      if (hasBody) take(index, index + run.length);
+      break;
+    }
+    if (isKeyLine(run)) {
+      take(index, index + run.length);
+      short = undefined;
+    } else if (hasBody && run[0] !== '\\' && /[A-Z+=]|[a-z]\d|\d[a-z]/.test(run)) {
+      const isLast = run.endsWith('=') || index + run.length >= text.length - 2;
+      if (isLast && LINE_BREAK.test(text.slice(end, index))) take(index, index + run.length);
+      else if (/^(?:[\r\n"']|\\+[nr]| -----)/.test(text.slice(index + run.length, index + run.length + 8))) {
+        short = [index, index + run.length];
+      }
+    }
+  }
+  if (hasBody) report(start, end);
+  return end;
+}
+
+/** A path is base64 too, but has few capitals. */
+function isKeyLine(run: string): boolean {
+  if (run.length < 20) return false;
+  const head = run.slice(0, 64);
+  return (head.length >= 40 && !head.includes('/')) || head.replace(/[a-z/]/g, '').length * 4 >= head.length;
+}

@@ -1,0 +1,33 @@
+import type { Detector } from '../detector.js';
+import { isPlaceholder, lengthBeforeCommand } from './values.js';
+
+/** The password runs to the last @ before the path, as URL parsers have it. */
+const USER_INFO = /([^\s:/?#"'<>\\]{0,128}:)([^\s/"<>\\]{1,2048})@(?=[\w[$%{/-])/y;
+/** A port, and then a query or other text that has an address in it. */
+const PORT = /^\d{1,5}[?#,;)'|]/;
+const NAMES_A_PASSWORD = /^(?:pass(?:word)?|pwd?|secret|token)$/i;
+
+/** `scheme://user:password@host`, Go's `user:password@tcp(host)`, and curl's `-u user:password`. */
+export const URL_PASSWORD: Detector = {
+  pattern: /:\/\/|@tcp\(|-u(?:ser)?[ =]["']?[\w.@-]{1,64}:/g,
+  read(text, { 0: matched, index }, report) {
+    const start = index + matched.length;
+    if (matched === '://') {
+      USER_INFO.lastIndex = start;
+      const [, user, password] = USER_INFO.exec(text) ?? [];
+      if (!user || !password || PORT.test(password)) return;
+      // Documentation's `user:password@host`.
+      if (/^user(?:name)?:$/i.test(user) && NAMES_A_PASSWORD.test(password)) return;
+      check(password, start + user.length);
+    } else if (matched === '@tcp(') {
+      const password = /:([^\s:"']+)$/.exec(text.slice(Math.max(0, index - 128), index))?.[1];
+      if (password) check(password, index - password.length);
+    } else if (/\bcurl [^\n]*[ -]$|\bcurl $/.test(text.slice(Math.max(0, index - 256), index))) {
+      check(/^[^\s"'\\]*/.exec(text.slice(start, start + 512))![0], start);
+    }
+
+    function check(password: string, at: number): void {
+      if (!isPlaceholder(password)) report(at, at + lengthBeforeCommand(password));
+    }
+  },
+};
