@@ -7,6 +7,7 @@ import { CALL_OUTCOMES, GATE_MODES } from './gates.js';
 import { mapValues, type JsonObject } from './json.js';
 import { LIMITS } from './limits.js';
 import type { PolicyInput } from './policies.js';
+import { SENSITIVE_KINDS } from './sensitive.js';
 
 /** In lower case, and of an instant before the year 10000, so that its day can have a partition. */
 export const UUID_V7 = /^[0-9a-d][0-9a-f]{7}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}$/;
@@ -97,6 +98,10 @@ export const toolCallEventSchema = z.strictObject({
     .describe('Sent with `cause`, since no decision logged them'),
   durationMs: z.number().min(0),
   valuesChanged: z.int().min(0).describe('How many values the obligations removed or masked'),
+  redacted: z
+    .partialRecord(z.enum(SENSITIVE_KINDS), z.int().min(1))
+    .optional()
+    .describe('How many finds of each kind were redacted. Absent when there were none'),
   attributes: z.strictObject({
     MCP_POLICY_MODE: z.enum(GATE_MODES),
     MCP_POLICY_DECISION: z

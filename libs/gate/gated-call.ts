@@ -9,6 +9,7 @@ import {
   type DecisionRequest,
   type JsonObject,
   type Obligation,
+  type SensitiveCounts,
   type ToolCallEvent,
   type ToolsRequest,
 } from '#contracts';
@@ -91,6 +92,8 @@ export class GatedCall implements RunningCall {
   private readonly monotonicStartMs = performance.now();
   private obligations: Obligation[] = [];
   private applied: string[] = [];
+  /** Kept here, since the guard can replace the trimmer during the call. */
+  private redacted: SensitiveCounts | undefined;
   private answer: DecisionAnswer | undefined;
   /** What the event records when the service gave no decision. */
   private fallbackDecision: 'UNAVAILABLE' | 'DENY' | undefined;
@@ -155,7 +158,7 @@ export class GatedCall implements RunningCall {
     if (!this.trimmer) return [runResult, outcome];
     const result = this.trimmer.result(runResult.result, this.call.method);
     if (!result) {
-      const why = `a policy hides fields, and the result is ${this.trimmer.withheldBecause}`;
+      const why = `a policy ${this.trimmer.hidesFields ? 'hides fields' : 'redacts text'}, and the result is ${this.trimmer.withheldBecause}`;
       return this.withhold('OBLIGATION_UNSUPPORTED', why);
     }
     if (outcome === 'OK') this.dependencies.metrics.unknownFields.inc(this.trimmer.unknownFields);
@@ -183,6 +186,7 @@ export class GatedCall implements RunningCall {
       ...this.badInput,
       durationMs: Math.round(durationMs * 1000) / 1000,
       valuesChanged: this.trimmer?.valuesChanged ?? 0,
+      ...(this.redacted && Object.keys(this.redacted).length > 0 && { redacted: { ...this.redacted } }),
       attributes: {
         MCP_POLICY_MODE: this.dependencies.settings.mode,
         MCP_POLICY_DECISION: this.answer?.decision ?? refusedHere ?? this.fallbackDecision,
@@ -268,8 +272,8 @@ export class GatedCall implements RunningCall {
     // Combined again after the wait, in which another guard may have added obligations.
     const effects = combineObligations(this.obligations);
     if (effects.unsupported !== undefined) return unmetObligation(`the gate cannot apply ${effects.unsupported}`);
-    if (effects.strict || effects.fields.size > 0)
-      this.trimmer = new ResultTrimmer(effects, secret, this.dependencies.settings.json);
+    if (effects.strict || effects.fields.size > 0 || effects.kinds.size > 0)
+      this.trimmer = new ResultTrimmer(effects, secret, this.dependencies.settings.json, (this.redacted ??= {}));
     this.applied = effects.applied;
     return undefined;
   }

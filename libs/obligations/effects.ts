@@ -1,4 +1,4 @@
-import type { Obligation } from '#contracts';
+import type { Obligation, SensitiveKind } from '#contracts';
 import { stricter, type FieldRule } from './masks.js';
 import { maskedFields } from './obligation-type.js';
 import { OBLIGATION_TYPES } from './table.js';
@@ -8,6 +8,8 @@ export interface ObligationEffects {
   fields: Map<string, FieldRule>;
   /** A field rule is mandatory, so what can't be trimmed must not leave. */
   strict: boolean;
+  /** The kinds of sensitive text to redact. */
+  kinds: Set<SensitiveKind>;
   /** The obligations that the gate carries out, as events record them. */
   applied: string[];
   /** The type of a mandatory obligation that the gate can't carry out. */
@@ -15,13 +17,15 @@ export interface ObligationEffects {
 }
 
 export function combineObligations(obligations: readonly Obligation[]): ObligationEffects {
-  const effects: ObligationEffects = { fields: new Map(), strict: false, applied: [] };
+  const effects: ObligationEffects = { fields: new Map(), strict: false, kinds: new Set(), applied: [] };
   for (const { type, params, mandatory } of obligations) {
     const definition = OBLIGATION_TYPES.get(type);
-    if (!definition) {
+    const kinds = definition?.redactedKinds ? definition.redactedKinds(params) : [];
+    if (!definition || !kinds) {
       if (mandatory) effects.unsupported ??= type;
       continue;
     }
+    for (const kind of kinds) effects.kinds.add(kind);
     const rule = definition.fieldRule?.(params);
     if (rule) {
       for (const field of maskedFields({ params }))

@@ -1,3 +1,4 @@
+import type { SensitiveKind } from '#contracts';
 import type { FieldRule } from './masks.js';
 
 export type Params = Readonly<Record<string, string>>;
@@ -15,11 +16,17 @@ export interface ObligationType {
   check?(params: Params, report: ParamsReport): void;
   /** What becomes of the fields named in `fields`. If it is mandatory, output that has no fields is withheld. */
   fieldRule?(params: Params): FieldRule;
+  /** The kinds of sensitive text to redact in all output, or undefined if the parameters name one that is unknown here. */
+  redactedKinds?(params: Params): SensitiveKind[] | undefined;
+}
+
+export function namesIn(list: string | undefined): string[] {
+  return list?.match(/[^\s,]+/g) ?? [];
 }
 
 /** The names in the `fields` parameter. */
 export function maskedFields({ params }: { params: Params }): string[] {
-  return params.fields?.match(/[^\s,]+/g) ?? [];
+  return namesIn(params.fields);
 }
 
 export function requireFields(type: string, params: Params, report: ParamsReport): void {

@@ -203,7 +203,7 @@ export class Authorizer {
   ): AuthorizedCall {
     const { upstream } = this;
     const checkTool = (connection: UpstreamConnection): Promise<void> =>
-      this.checkLiveTool(connection, { tool, args: operation.input, hides: trimmer !== undefined });
+      this.checkLiveTool(connection, { tool, args: operation.input, hides: trimmer?.hidesFields ?? false });
     const check = this.enforcing && operation.method === 'tools/call' ? checkTool : undefined;
     return {
       trimmer,

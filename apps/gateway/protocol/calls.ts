@@ -54,7 +54,10 @@ function requesterFor(
       const trimmed = trimmer ? trimmer.notification({ method, params }) : { params };
       if (trimmed) pending.notify(method, trimmed.params ?? {});
     },
-    requestInput: async (method, params) =>
-      capabilities[INPUT_METHODS.get(method) ?? ''] ? pending.requestInput(method, params) : { error: NO_SUCH_METHOD },
+    requestInput: async (method, params) => {
+      if (!capabilities[INPUT_METHODS.get(method) ?? '']) return { error: NO_SUCH_METHOD };
+      const trimmed = trimmer ? trimmer.request(params) : params;
+      return trimmed ? pending.requestInput(method, trimmed) : { error: NO_SUCH_METHOD };
+    },
   };
 }

@@ -289,8 +289,11 @@ export class UpstreamConnection {
   private async routeInputRequest(method: string, params: Fields, during?: number): Promise<Answer> {
     if (method === 'ping') return { result: {} };
     this.requestsInputOutsideCalls ||= during === undefined;
-    const attributable = this.soleCaller && this.hiddenRunning.size === 0;
-    const pending = during === undefined ? attributable && this.latestCall() : this.pending.get(during);
+    // The latest call's obligations will apply to it, so no other call may have any.
+    const latest = this.latestCall();
+    const attributable =
+      this.soleCaller && [...this.hiddenRunning].every((id) => latest && this.pending.get(id) === latest);
+    const pending = during === undefined ? attributable && latest : this.pending.get(during);
     if (!pending || !pending.requester) return { error: NO_SUCH_METHOD };
     pending.awaitedInputs++;
     try {

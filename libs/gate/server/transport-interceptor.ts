@@ -213,7 +213,10 @@ export class TransportInterceptor {
     const outward = clientId === undefined ? options : { ...options, relatedRequestId: clientId };
     if (id !== undefined) {
       const isBare = params === undefined && ['ping', 'roots/list'].includes(method);
-      if (!isLate && (isBare || !trimmers.some(({ strict }) => strict))) return this.toClient(message, outward);
+      if (!isLate && (isBare || trimmers.length === 0)) return this.toClient(message, outward);
+      let trimmed = isLate ? undefined : (params ?? {});
+      for (const trimmer of trimmers) trimmed &&= trimmer.request(trimmed);
+      if (trimmed) return this.toClient({ ...message, params: trimmed }, outward);
       throw new PdpError('ACCESS_DENIED', `${method} cannot be sent: its call has ended, or its result is trimmed`);
     }
     let notification = isLate ? undefined : { method, params };

@@ -1,11 +1,23 @@
 import { LIMITS } from '#contracts';
 import { checkParsedSize, endOfString } from '#json';
 import { MASKED, mask, stricter, type FieldRule } from '#obligations';
+import { UniqueKeys, type Redactor } from '#sensitive';
+import { isBase64 } from './blob.js';
 
 /** JSON in a string in JSON is followed this deep, which keeps the time linear. A deeper string is masked whole. */
 const MAX_QUOTING = 6;
 const BARE_VALUE = /[^\s,\]}]+/y;
 const LOOKS_LIKE_JSON = /^\s*[[{"]/;
+/** Stricter than `LOOKS_LIKE_JSON`, since redaction tries every string, and a failed parse is slow. */
+const STARTS_AS_JSON = /^\s*(?:\{\s*"|\[\s*(?:["{[]|-?\d[\d.eE+-]*\s*[,\]]|true|false|null)|")/;
+/** Base64 of this length in `data` or `blob` is the copy of an image, in which a chance find would do damage. */
+const SHORTEST_IMAGE = 1024;
+
+/** How structured values become JSON text and back. Replace it to carry numbers that a double can't hold. */
+export interface JsonCodec {
+  stringify(value: unknown): string | undefined;
+  parse(text: string): unknown;
+}
 
 interface JsonContainer {
   isObject: boolean;
@@ -14,11 +26,14 @@ interface JsonContainer {
   /** Where the member being removed starts, while its value is read. */
   removingFrom?: number;
   hasKeptMember?: boolean;
+  /** The key of the member being read. An array has that of the member that holds it. */
+  key?: string;
+  redactedKeys?: UniqueKeys;
 }
 
 /**
- * Removes and masks fields by editing JSON text in one pass. Whatever it doesn't hide stays byte for byte, so large
- * numbers keep their value and a repeated key is trimmed each time. It uses no recursion, whatever the depth.
+ * Removes and masks fields, and redacts, by editing JSON text in one pass. Whatever it doesn't hide stays byte for byte,
+ * so large numbers keep their value and a repeated key is trimmed each time. It uses no recursion, whatever the depth.
  */
 export class JsonTrimmer {
   valuesChanged = 0;
@@ -28,6 +43,7 @@ export class JsonTrimmer {
   constructor(
     private readonly fields: ReadonlyMap<string, FieldRule>,
     private readonly secret: string | undefined,
+    private readonly redactor?: Redactor,
   ) {
     const names = [...fields.keys()].map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
     this.quotedField = new RegExp(`["'](?:${names.join('|') || '(?!)'})\\\\*["']\\s*:`);
@@ -38,8 +54,29 @@ export class JsonTrimmer {
     return isDocument(text) ? this.trim(text.trim(), onHide) : undefined;
   }
 
+  /** A copy, so that what leaves is what was read. */
+  value(value: unknown, codec: JsonCodec): unknown {
+    const json = codec.stringify(value);
+    return json === undefined ? undefined : codec.parse(this.trim(json));
+  }
+
+  /** Redacts any text. JSON and JSON lines are read as such, so that they stay valid and no escape hides a find. */
+  redact(text: string, key?: string, quoting = 0): string {
+    const redactor = this.redactor!;
+    if (text.length >= SHORTEST_IMAGE && (key === 'data' || key === 'blob') && isBase64(text)) return text;
+    if (!STARTS_AS_JSON.test(text)) return redactor.text(text, key);
+    const json = text.trim();
+    if ('}]"'.includes(json.at(-1)!) && isJson(json)) {
+      if (quoting > MAX_QUOTING) return MASKED;
+      const redacted = this.trim(json, undefined, quoting, key);
+      return redacted === json ? text : text.replace(json, () => redacted);
+    }
+    if (!json.includes('\n') || /\n[^{\r\n]/.test(json)) return redactor.text(text, key);
+    return text.replace(/[^\n]+/g, (line) => this.redact(line, key, quoting));
+  }
+
   /** `json` must be valid. */
-  trim(json: string, onHide?: (value: string) => void, quoting = 0): string {
+  trim(json: string, onHide?: (value: string) => void, quoting = 0, key?: string): string {
     const pieces: string[] = [];
     let copied = 0;
     const replace = (from: number, to: number, text: string): void => {
@@ -47,7 +84,7 @@ export class JsonTrimmer {
       copied = to;
     };
     const outer: JsonContainer[] = [];
-    let inside: JsonContainer = { isObject: false, rule: undefined };
+    let inside: JsonContainer = { isObject: false, rule: undefined, key };
     let rule: FieldRule | undefined;
     let expectsKey = false;
     let comma = -1;
@@ -58,7 +95,7 @@ export class JsonTrimmer {
       if (char === ',' || char === '{' || char === '[') {
         if (char !== ',') {
           outer.push(inside);
-          inside = { isObject: char === '{', rule };
+          inside = { isObject: char === '{', rule, key: inside.key };
         }
         comma = char === ',' ? start : -1;
         expectsKey = inside.isObject;
@@ -79,11 +116,14 @@ export class JsonTrimmer {
           } else {
             if (comma >= 0 && !inside.hasKeptMember) replace(comma, comma + 1, '');
             inside.hasKeptMember = true;
+            const redacted = this.redactor ? redactKey(text, inside, this.redactor) : text;
+            if (redacted !== text) replace(start, end, JSON.stringify(redacted));
           }
           continue;
         }
         if (rule === undefined) {
-          const trimmed = char === '"' ? this.trimQuoted(text, onHide, quoting) : text;
+          let trimmed = char === '"' && this.fields.size > 0 ? this.trimQuoted(text, onHide, quoting) : text;
+          if (this.redactor) trimmed = this.redact(trimmed, inside.key, quoting + 1);
           if (trimmed !== text) replace(start, end, JSON.stringify(trimmed));
         } else if (char !== 'n') {
           onHide?.(text);
@@ -124,6 +164,12 @@ export class JsonTrimmer {
     this.valuesChanged++;
     return MASKED;
   }
+}
+
+function redactKey(key: string, object: JsonContainer, redactor: Redactor): string {
+  object.key = key;
+  const redacted = redactor.key(key);
+  return UniqueKeys.mayCollide(redacted) ? (object.redactedKeys ??= new UniqueKeys()).take(redacted) : redacted;
 }
 
 /** Whether the text is a JSON object or array, with or without a byte order mark. */

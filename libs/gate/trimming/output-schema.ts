@@ -1,5 +1,6 @@
 import { isObject, mapValues } from '#contracts';
 import { pick, type Fields } from '#mcp';
+import { kindsIn } from '#sensitive';
 
 const MAX_DEPTH = 64;
 const KEPT_KEYWORDS = ['$schema', 'title', 'description', 'deprecated', 'minItems', 'maxItems', 'maxProperties'];
@@ -9,8 +10,8 @@ const SCHEMAS = ['items', 'prefixItems', 'additionalItems', 'additionalPropertie
 const KEPT_TARGET = /^#(\/(properties|\$defs|definitions)\/[^/]+|\/(items|additionalProperties))*$/;
 
 /**
- * An output schema that admits whatever obligations can make of a valid result: any field may be gone, and any number
- * or boolean may be a string. Structure and descriptions stay. Every keyword that constrains a value goes.
+ * An output schema that admits whatever obligations can make of a valid result: any field may be gone, any key may be
+ * redacted, and any number or boolean may be a string. Structure and descriptions stay. Every keyword that constrains a value goes.
  */
 export function relaxOutputSchema(schema: Fields): Fields {
   return relax(schema, 0) as Fields;
@@ -38,7 +39,16 @@ function relax(schema: unknown, depth: number): unknown {
     const map = schema[key];
     if (isObject(map)) relaxed[key] = mapValues(map, inner);
   }
-  return relaxed;
+  return withRedactedKeys(relaxed);
+}
+
+/** A redacted key no longer has the name or the pattern that admitted it, and may fit another pattern. */
+function withRedactedKeys(schema: Fields): Fields {
+  const { properties, patternProperties, additionalProperties } = schema;
+  const namesFind = (): boolean => isObject(properties) && kindsIn(Object.keys(properties)).length > 0;
+  if (!isObject(patternProperties) && (additionalProperties === undefined || !namesFind())) return schema;
+  const patterns = mapValues(isObject(patternProperties) ? patternProperties : {}, (each) => ({ anyOf: [each, {}] }));
+  return { ...schema, patternProperties: { ...patterns, '\\[redacted:': {} } };
 }
 
 function relaxType(types: unknown[]): unknown {

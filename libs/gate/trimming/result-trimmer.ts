@@ -1,38 +1,42 @@
 import { unescape } from 'node:querystring';
 import { isDeepStrictEqual } from 'node:util';
-import { PdpError, isObject } from '#contracts';
-import { objectsIn, pick, type Fields, type RpcError, type RpcNotification } from '#mcp';
+import { PdpError, isObject, type SensitiveCounts } from '#contracts';
+import { objectsIn, omit, pick, type Fields, type RpcError, type RpcNotification } from '#mcp';
 import type { ObligationEffects } from '#obligations';
-import { JsonTrimmer, isDocument } from './json-trimmer.js';
+import { JsonTrimmer, isDocument, type JsonCodec } from './json-trimmer.js';
+import { MessageRedactor } from './message-redactor.js';
 
 export const WITHHELD_TEXT = 'The text is withheld, because a policy hides part of this result';
 const WITHHELD_URI = 'urn:mcp-pdp:withheld';
 const LONGEST_CHECKED_URI = 2048;
 const PROTOCOL_META = ['io.modelcontextprotocol/serverInfo', 'io.modelcontextprotocol/subscriptionId'];
 
-/** How structured values become JSON text and back. Replace it to carry numbers that a double can't hold. */
-export interface JsonCodec {
-  stringify(value: unknown): string | undefined;
-  parse(text: string): unknown;
-}
+/** The client chose these, and matches messages by them. */
+const CLIENT_IDS = ['progressToken', 'requestId'];
 
-/** Applies one call's obligations to everything that the call sends. It never changes its input. */
+/** Applies one call's obligations to everything that the call sends: first the masks, and then redaction. It never changes its input. */
 export class ResultTrimmer {
   /** Whether what can't be trimmed is held back. */
   readonly strict: boolean;
+  /** Whether a mask names fields, as opposed to redaction alone. */
+  readonly hidesFields: boolean;
   /** A value that is both in `structuredContent` and in its text copy counts once. */
   valuesChanged = 0;
   /** Why `result` last gave undefined. */
   withheldBecause = '';
   private readonly json: JsonTrimmer;
+  private readonly redactor: MessageRedactor | undefined;
 
   constructor(
     private readonly effects: ObligationEffects,
     secret?: string,
     private readonly codec: JsonCodec = JSON,
+    readonly redacted: SensitiveCounts = {},
   ) {
     this.strict = effects.strict;
+    this.hidesFields = effects.strict || effects.fields.size > 0;
     this.json = new JsonTrimmer(effects.fields, secret);
+    if (effects.kinds.size > 0) this.redactor = new MessageRedactor(effects.kinds, redacted, codec);
   }
 
   /** How many of the named fields nothing has had so far. */
@@ -45,14 +49,17 @@ export class ResultTrimmer {
     this.withheldBecause = 'a request for input or a task';
     // A task's result would be fetched later, past the gate; a request for input is prose and opaque state.
     if (result.task !== undefined || result.resultType === 'task') return undefined;
-    if ((result.resultType ?? 'complete') !== 'complete') return this.strict ? undefined : result;
+    const isComplete = (result.resultType ?? 'complete') === 'complete';
+    if (!isComplete && this.strict) return undefined;
     this.withheldBecause = 'not JSON that can be trimmed';
     try {
-      const body = this.body(result, method);
-      if (!body) return undefined;
-      const cacheScope = result.cacheScope === undefined ? undefined : 'private';
-      const kept = pick({ ...result, cacheScope }, ['resultType', 'isError', 'nextCursor', 'ttlMs', 'cacheScope']);
-      return this.withMeta({ ...body, ...kept }, result);
+      const own = result.cacheScope === undefined ? result : { ...result, cacheScope: 'private' };
+      const masked = this.hidesFields && isComplete ? this.maskResult(own, method) : own;
+      if (!masked || !this.redactor) return masked;
+      const redacted = this.redactor.result(masked);
+      // The client must send it back unchanged.
+      this.withheldBecause = 'a request for input whose state holds sensitive text';
+      return redacted.requestState === masked.requestState ? redacted : undefined;
     } catch (error) {
       // Any other failure is a value that is circular, or too deep for JSON.stringify.
       if (error instanceof PdpError) this.withheldBecause = `too large to trim: ${error.message}`;
@@ -63,29 +70,52 @@ export class ResultTrimmer {
   error(error: RpcError): RpcError {
     if (this.strict) return { code: error.code, message: WITHHELD_TEXT };
     try {
-      return { ...error, ...(error.data !== undefined && { data: this.value(error.data) }) };
+      const masked = { ...error, ...(error.data !== undefined && { data: this.value(error.data) }) };
+      return this.redact(masked) as unknown as RpcError;
     } catch {
-      return { code: error.code, message: error.message };
+      return { code: error.code, message: this.redactor ? WITHHELD_TEXT : error.message };
+    }
+  }
+
+  /** The params of a request to the client, such as for input, as they may leave, or undefined if they may not. */
+  request(params: Fields): Fields | undefined {
+    try {
+      return this.strict ? undefined : this.redact(params);
+    } catch {
+      return undefined;
     }
   }
 
   /** A notification as it may leave, or undefined if it may not. */
   notification({ method, params = {} }: RpcNotification): RpcNotification | undefined {
-    if (!this.strict) {
-      try {
-        return { method, params: 'data' in params ? { ...params, data: this.value(params.data) } : params };
-      } catch {
-        return undefined;
-      }
+    try {
+      const masked = this.maskNotification(method, params);
+      return masked && { method, params: { ...this.redact(omit(masked, CLIENT_IDS)), ...pick(masked, CLIENT_IDS) } };
+    } catch {
+      return undefined;
     }
+  }
+
+  private redact(fields: Fields): Fields {
+    return this.redactor?.fields(fields) ?? fields;
+  }
+
+  private maskResult(result: Fields, method: string): Fields | undefined {
+    const body = this.body(result, method);
+    const kept = pick(result, ['resultType', 'isError', 'nextCursor', 'ttlMs', 'cacheScope']);
+    return body && this.withMeta({ ...body, ...kept }, result);
+  }
+
+  private maskNotification(method: string, params: Fields): Fields | undefined {
+    if (!this.strict) return 'data' in params ? { ...params, data: this.value(params.data) } : params;
     const _meta = isObject(params._meta) ? pick(params._meta, PROTOCOL_META) : undefined;
     const keep = (...keys: string[]): Fields => pick({ ...params, _meta }, [...keys, '_meta']);
-    if (method === 'notifications/message') return { method, params: { ...keep('level'), data: WITHHELD_TEXT } };
-    if (method === 'notifications/cancelled') return { method, params: keep('requestId') };
-    if (method.endsWith('/list_changed')) return { method, params: keep() };
+    if (method === 'notifications/message') return { ...keep('level'), data: WITHHELD_TEXT };
+    if (method === 'notifications/cancelled') return keep('requestId');
+    if (method.endsWith('/list_changed')) return keep();
     if (method !== 'notifications/progress') return undefined;
     const message = params.message === undefined ? {} : { message: WITHHELD_TEXT };
-    return { method, params: { ...keep('progressToken', 'progress', 'total'), ...message } };
+    return { ...keep('progressToken', 'progress', 'total'), ...message };
   }
 
   private body(result: Fields, method: string): Fields | undefined {
@@ -159,8 +189,7 @@ export class ResultTrimmer {
   }
 
   private value(value: unknown): unknown {
-    const json = this.codec.stringify(value);
-    return json === undefined ? undefined : this.codec.parse(this.json.trim(json));
+    return this.json.value(value, this.codec);
   }
 }
 
