@@ -16,7 +16,7 @@ const TOOL = TYPES.toolAction;
 function cedarPass(snapshot: Snapshot, requests: DecisionRequest[]): Pass {
   preparsePolicySet('starter', { staticPolicies: starterPack() });
   const calls = requests.map((request) => {
-    const { outcome, evaluations } = explain(snapshot, request, NOON, (name) => name);
+    const { outcome, evaluations } = explain(snapshot, request, NOON, [], (name) => name);
     const call = { ...evaluations[0]!.request, preparsedPolicySetId: 'starter' } as StatefulAuthorizationCall;
     const answer = statefulIsAuthorized(call);
     const allows = answer.type === 'success' ? answer.response.decision === 'allow' : undefined;

@@ -2,6 +2,7 @@ import type { EntityRef } from './entities.js';
 import type { Json, JsonObject } from './json.js';
 import type { Problem } from './errors.js';
 import type { Policy } from './policies.js';
+import type { ApprovalRef, Safeguard } from './safeguards.js';
 
 export const MCP_DEFAULTS = {
   toolName: '',
@@ -41,7 +42,10 @@ export type Reason =
   | 'PERMITTED'
   | 'NO_PERMIT'
   | 'NO_POLICY'
-  | 'OBLIGATION_UNSUPPORTED';
+  | 'OBLIGATION_UNSUPPORTED'
+  | 'LIMIT_REACHED'
+  | 'APPROVAL_REQUIRED'
+  | 'APPROVAL_REJECTED';
 
 export interface Obligation {
   type: string;
@@ -61,10 +65,16 @@ export interface Verdict extends ShadowOutcome {
   obligations: Obligation[];
   /** The `@message` of the first forbid in `policyIds` that has one. */
   message?: string;
+  /** The limits, approvals and remembered names that the call depends on, if the policies allow it otherwise. */
+  needs?: Safeguard[];
+  /** With LIMIT_REACHED, unless the amount is more than the limit could ever hold. */
+  retryAfterSeconds?: number;
 }
 
 export interface DecisionAnswer extends Verdict {
   decisionId: string;
+  /** With APPROVAL_REQUIRED and APPROVAL_REJECTED. A call in shadow or a simulation asks nobody, and so has none. */
+  approval?: ApprovalRef;
   /** The outcome were every ACTIVE policy FULL. Present when the scope of one that doesn't govern matches. */
   shadow?: ShadowOutcome;
   revision: number;

@@ -23,6 +23,8 @@ export const ERROR_STATUS = {
   DATABASE_UNAVAILABLE: 503,
   LOG_UNAVAILABLE: 503,
   NODE_STALE: 503,
+  /** A call needs a limit, an approval or remembered names, and the database doesn't answer. Other calls go on. */
+  STATE_UNAVAILABLE: 503,
   OVERLOADED: 503,
   /** Raised by the client: no answer, or one that is not the service's. */
   UNREACHABLE: 503,

@@ -10,6 +10,7 @@ export const LIMITS = {
   argumentNameBytes: 128,
   idBytes: 2 * KIB,
   targets: 256,
+  otherReadings: 8,
   loggedBytes: 64 * KIB,
   policyBytes: 64 * KIB,
   policies: 100_000,

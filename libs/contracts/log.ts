@@ -1,6 +1,7 @@
 import type { Decision, EvaluatedPolicy, McpContext, Obligation, Reason, ShadowOutcome, Target } from './decisions.js';
 import type { EntityRef } from './entities.js';
 import type { GateMode } from './gates.js';
+import type { Amounts, LoggedApproval, Safeguard } from './safeguards.js';
 import type { ToolCallEvent } from './schemas.js';
 
 /** `NONE` is a call that a gate in mode OFF let through without asking. */
@@ -36,6 +37,13 @@ export interface LogEntry {
   policyIds: string[];
   obligations: Obligation[];
   message?: string;
+  needs?: Safeguard[];
+  retryAfterSeconds?: number;
+  approvals?: LoggedApproval[];
+  amounts?: Amounts;
+  /** `context.found` and `context.remembered`, each if a policy read it. */
+  found?: string[];
+  remembered?: string[];
   shadow?: ShadowOutcome;
   revision?: number;
   /** Each policy whose scope matched. */

@@ -34,6 +34,11 @@ export const decisionRequestSchema = z.strictObject({
   actionType: name.optional().describe('MCP_TOOL (the default), USER_MANAGEMENT, or a Cedar action type'),
   resource: entityRefSchema.optional(),
   arguments: anyObject<JsonObject>().optional(),
+  otherReadings: z
+    .array(anyObject<JsonObject>())
+    .max(LIMITS.otherReadings)
+    .optional()
+    .describe('Other values that the server may take some arguments for. The call must be allowed with each as well'),
   mcp: (z.strictObject(mcpFields).partial() as z.ZodType<Partial<McpContext>>).optional(),
   context: anyObject<JsonObject>().optional(),
   entities: z.array(anyObject<EntityInput>()).optional(),
@@ -51,7 +56,7 @@ export const toolsRequestSchema = decisionRequestSchema
   .extend({ catalog: z.string().optional() });
 export type ToolsRequest = z.infer<typeof toolsRequestSchema>;
 
-export const simulationRequestSchema = decisionRequestSchema.extend({
+export const simulationRequestSchema = decisionRequestSchema.omit({ otherReadings: true }).extend({
   at: z.string().optional().describe('An instant with its zone'),
   policies: z.array(anyObject<PolicyInput>()).optional(),
 });

@@ -1,4 +1,4 @@
-import type { Obligation, Verdict } from '#contracts';
+import type { Amounts, Obligation, Reason, Safeguard, Verdict } from '#contracts';
 import type { PolicyFinding, Rule, Admission } from './decision-result.js';
 
 interface DecisionRow extends Pick<Verdict, 'decision' | 'allowed' | 'reason'> {
@@ -15,7 +15,7 @@ const NO_POLICY_ALLOW: DecisionRow = { rank: 5, decision: 'NO_POLICY_ALLOW', all
 
 export const asRolledOut = (finding: PolicyFinding): boolean => finding.governs;
 
-const hasMessage = (rule: Rule): boolean => rule.message !== undefined;
+const hasMessage = ({ message }: { message?: string }): boolean => message !== undefined;
 
 export function byPriority(a: Rule, b: Rule): number {
   return a.priority - b.priority || (a.id < b.id ? -1 : a.id > b.id ? 1 : 0);
@@ -29,7 +29,7 @@ export function failsClosed({ effect, obligations }: Rule): boolean {
 /** The row that would apply if this were the only policy. An UNKNOWN result counts as an error, which fails closed. */
 function rowOf({ rule, result }: PolicyFinding): DecisionRow | undefined {
   if (result === 'NOT_HELD') return undefined;
-  if (result === 'HELD') return rule.effect === 'forbid' ? FORBIDDEN : PERMITTED;
+  if (result === 'HELD') return rule.effect === 'permit' ? PERMITTED : rule.safeguard ? undefined : FORBIDDEN;
   return failsClosed(rule) ? POLICY_ERROR : undefined;
 }
 
@@ -70,18 +70,54 @@ export function combine(
   }
 
   let rules: Rule[] = [];
+  let safeguards: Rule[] | undefined;
   for (const list of findings) {
-    for (const finding of list) if (rowOf(finding) === row && governs(finding)) rules.push(finding.rule);
+    for (const finding of list) {
+      if (rowOf(finding) === row && governs(finding)) rules.push(finding.rule);
+      else if (isHeldSafeguard(finding) && governs(finding)) (safeguards ??= []).push(finding.rule);
+    }
   }
-  if (findings.length > 1) rules = [...new Map(rules.map((rule) => [rule.id, rule])).values()].sort(byPriority);
+  if (findings.length > 1) [rules, safeguards] = [distinct(rules), safeguards && distinct(safeguards)];
   const obligations: Obligation[] = [];
   if (row === PERMITTED)
     for (const rule of rules) for (const obligation of rule.obligations) obligations.push(obligation);
   const policyIds = rules.map(({ id }) => id);
-  const verdict: Verdict = { decision: row.decision, allowed: row.allowed, reason: row.reason, policyIds, obligations };
+  let verdict: Verdict = { decision: row.decision, allowed: row.allowed, reason: row.reason, policyIds, obligations };
   const explained = row.allowed ? undefined : rules.find(hasMessage);
   if (explained) verdict.message = explained.message;
+  if (safeguards && row.allowed) verdict = withSafeguards(verdict, safeguards, admission.amounts);
   return admission.refusesObligations ? withoutMandatory(verdict) : verdict;
+}
+
+export function isHeldSafeguard({ rule, result }: PolicyFinding): boolean {
+  return rule.safeguard !== undefined && result === 'HELD';
+}
+
+function distinct(rules: Rule[]): Rule[] {
+  return [...new Map(rules.map((rule) => [rule.id, rule])).values()].sort(byPriority);
+}
+
+/** Adds the conditions of the safeguards that hold to a verdict that allows the call. */
+function withSafeguards(verdict: Verdict, rules: Rule[], amounts: Amounts | undefined): Verdict {
+  const needs = rules.map((rule) => rule.safeguard!).filter(needsState);
+  const unreadable = needs.filter(({ limit }) => limit?.sum !== undefined && amounts?.[limit.sum] === null);
+  if (unreadable.length > 0) {
+    const message = `the argument \`${unreadable[0]!.limit!.sum}\` must be given once, as a number that is not negative`;
+    return { ...refusalBy(unreadable, 'POLICY_ERROR'), message };
+  }
+  for (const rule of rules) for (const obligation of rule.obligations) verdict.obligations.push(obligation);
+  if (needs.length > 0) verdict.needs = needs;
+  return verdict;
+}
+
+export function needsState({ limit, approval, memory }: Safeguard): boolean {
+  return limit !== undefined || approval !== undefined || memory !== undefined;
+}
+
+export function refusalBy(safeguards: Safeguard[], reason: Reason): Verdict {
+  const policyIds = safeguards.map(({ policyId }) => policyId);
+  const message = safeguards.find(hasMessage)?.message;
+  return { decision: 'DENY', allowed: false, reason, policyIds, obligations: [], message };
 }
 
 /** The verdict for a caller that can't apply obligations. */

@@ -1,9 +1,11 @@
 import type {
+  Amounts,
   EntityRef,
   McpContext,
   Obligation,
   Policy,
   PolicyResult,
+  Safeguard,
   ShadowOutcome,
   Target,
   Verdict,
@@ -17,6 +19,8 @@ export interface Rule extends Pick<
   obligations: Obligation[];
   /** A forbid's `@message`. */
   message?: string;
+  /** Present on a forbid that lets a call go on if its `@unless_…` conditions are met. */
+  safeguard?: Safeguard;
 }
 
 /** The result of one ACTIVE policy whose scope matched. `HELD` means that its conditions are true, and `UNKNOWN` that it read withheld data. */
@@ -34,6 +38,8 @@ export interface Admission {
   allowedByDefault: boolean;
   /** The caller has said that it can't apply obligations. */
   refusesObligations?: boolean;
+  /** Read for each budget that holds. A budget refuses an amount that is null. */
+  amounts?: Amounts;
 }
 
 /** A request with everything derived from the catalog and the directory. */
@@ -50,6 +56,10 @@ export interface ResolvedCall extends Admission {
   /** What the log keeps in place of `targets` and the resource's id, since a command's words can hold secrets. */
   logged?: { targets: Target[]; resourceId: string };
   mcp: McpContext;
+  /** `context.found`, if a policy read it. */
+  found?: string[];
+  /** `context.remembered`, if it was given. */
+  remembered?: string[];
 }
 
 export interface DecisionResult extends Verdict {
@@ -57,4 +67,6 @@ export interface DecisionResult extends Verdict {
   call: ResolvedCall;
   /** A list for `call.resource`, then one for each other target; each is ordered by priority, then id. */
   findings: PolicyFinding[][];
+  /** A policy read `context.remembered`. If that wasn't given, decide again with it. */
+  readsRemembered: boolean;
 }

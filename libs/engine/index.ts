@@ -6,7 +6,7 @@ export { actionsInScope, readsOf } from './analysis/reads.js';
 export { referencesOf } from './analysis/references.js';
 export { VocabularyDiff } from './analysis/vocabulary-diff.js';
 export { applyKillSwitch, type KillSwitchResult } from './calls/mcp.js';
-export { byPriority, combine } from './combine.js';
+export { byPriority, combine, isHeldSafeguard, needsState } from './combine.js';
 export { decide } from './decide.js';
 export { Directory } from './directory/directory.js';
 export { parseEntity } from './directory/parse-entity.js';
@@ -21,6 +21,9 @@ export { parseObligations, type ParsedObligations } from './policies/obligations
 export { PolicySet } from './policies/policy-set.js';
 export type { PolicySource } from './policies/policy.js';
 export { bucketOf, governs } from './policies/rollout.js';
+export { isSafeguardAnnotation, parseSafeguard } from './safeguards/annotations.js';
+export { Counter, type Use } from './safeguards/counter.js';
+export * from './safeguards/state.js';
 export type { Snapshot } from './snapshot.js';
 export type { Action, Tool } from './vocabulary/actions.js';
 export { TARGET_ATTRIBUTES } from './vocabulary/built-ins.js';

@@ -243,6 +243,7 @@ describe('generated input gives a result or a PdpError', () => {
           snapshot,
           { principal: person('sam'), action: 'a/t', arguments: args },
           NOON,
+          [],
           String,
         );
         expect(outcome.allowed).toBe([undefined, null, 0, -1].includes(args.amount) && !('AMOUNT' in args));

@@ -12,7 +12,10 @@ const REASONS: Record<Reason, string> = {
   FORBIDDEN: 'A forbid held.',
   POLICY_ERROR: 'A policy that could refuse or trim the call failed to evaluate.',
   PERMITTED: 'A permit held, and no forbid did.',
-  OBLIGATION_UNSUPPORTED: 'A permit has a mandatory obligation, and the caller cannot apply obligations.',
+  OBLIGATION_UNSUPPORTED: 'A policy has a mandatory obligation, and the caller cannot apply obligations.',
+  LIMIT_REACHED: 'A limit had no room for the call.',
+  APPROVAL_REQUIRED: 'A person has to approve the call first.',
+  APPROVAL_REJECTED: 'A person rejected the call.',
   NO_PERMIT: 'Policies apply to the call, and none permits it.',
   NO_POLICY: 'No enforced policy applies to the call.',
 };

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
 import type { DecisionRequest, ToolCallEvent } from '#contracts';
-import type { DecisionResult } from '#engine';
+import { isHeldSafeguard, type DecisionResult } from '#engine';
 import { Spool } from '#spool';
 import { Database } from '../database/database.js';
 import { Settings } from '../settings.js';
@@ -48,7 +48,8 @@ export class DecisionLog implements OnApplicationBootstrap, BeforeApplicationShu
     now: number,
     batch?: DecisionBatch,
   ): void {
-    const optional = this.noPolicySystems !== '*' && outcome.reason === 'NO_POLICY';
+    const optional =
+      this.noPolicySystems !== '*' && outcome.reason === 'NO_POLICY' && !outcome.findings.flat().some(isHeldSafeguard);
     if (optional && !this.noPolicySystems.includes(invokingSystemOf(outcome, request))) return;
     (batch ?? this.recorder).appendDecision(decisionId, request, outcome, revision, now);
   }

@@ -3,7 +3,10 @@ import type { ResolvedCall } from '#engine';
 import { escapeText, unescapeText } from './text.js';
 
 /** The engine's outcome, or as much of one as a gate's event gives for a call that got no decision. */
-export interface CallResult extends Pick<LogEntry, 'decision' | 'allowed' | 'reason'> {
+export interface CallResult extends Pick<
+  LogEntry,
+  'decision' | 'allowed' | 'reason' | 'retryAfterSeconds' | 'approvals'
+> {
   call: Omit<ResolvedCall, 'resource'> & { resource: { type?: string; id: string } };
 }
 

@@ -1,5 +1,5 @@
 import { MCP_DEFAULTS, type LogEntry, type McpContext } from '#contracts';
-import { jsonColumn, listColumn, shared, textColumn } from './field-kinds.js';
+import { jsonColumn, listColumn, perCall, shared, textColumn } from './field-kinds.js';
 import type { CallRequest, CallResult, LoggedField } from './field-kinds.js';
 
 type FieldsOf<Values> = { [Name in keyof Values]: LoggedField<Values[Name]> };
@@ -60,6 +60,11 @@ export const FIELDS = {
     decision: shared((result) => result.decision),
     allowed: shared((result) => result.allowed),
     reason: shared((result) => result.reason),
+    retryAfterSeconds: perCall((result) => result.retryAfterSeconds),
+    approvals: perCall((result) => result.approvals),
+    amounts: perCall(({ call }) => call.amounts),
+    found: perCall(({ call }) => call.found),
+    remembered: perCall(({ call }) => call.remembered),
   } satisfies Partial<FieldsOf<LogEntry>>,
 };
 

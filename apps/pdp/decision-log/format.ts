@@ -1,4 +1,4 @@
-import type { EnforcementMode, LogEntry, Obligation, PolicyResult, ShadowOutcome } from '#contracts';
+import type { EnforcementMode, LogEntry, Obligation, PolicyResult, Safeguard, ShadowOutcome } from '#contracts';
 import type { PolicyFinding } from '#engine';
 import { dateOf, type Day } from './days.js';
 import type { CallRequest, CallResult } from './field-kinds.js';
@@ -32,6 +32,7 @@ export type StoredFinding = [
   governs: boolean,
   result: PolicyResult,
   obligations: Obligation[],
+  safeguard?: Safeguard,
 ];
 
 /** The part of an entry that many calls share: the `body` of a row of `log_outcomes`. How a call ended is in its event. */
@@ -40,24 +41,40 @@ export interface StoredOutcome extends StoredValues<'shared'> {
   policyIds: string[];
   obligations: Obligation[];
   message?: string;
+  needs?: Safeguard[];
   shadow?: ShadowOutcome;
   /** A list for each target, or one list when there are none. */
   findings: StoredFinding[][];
 }
 
 export function storedFinding({ rule, governs, result }: PolicyFinding): StoredFinding {
-  const { id, version, effect, priority, enforcementMode, percentage, obligations } = rule;
-  // Nothing is withheld from a live decision, so no result is UNKNOWN.
-  return [id, version, effect, priority, enforcementMode, percentage, governs, result as PolicyResult, obligations];
+  const { id, version, effect, priority, enforcementMode, percentage, obligations, safeguard } = rule;
+  // Only a policy in shadow is left UNKNOWN, when the names that it read could not be loaded.
+  const known = result === 'UNKNOWN' ? 'ERROR' : result;
+  const stored: StoredFinding = [
+    id,
+    version,
+    effect,
+    priority,
+    enforcementMode,
+    percentage,
+    governs,
+    known,
+    obligations,
+  ];
+  if (safeguard) stored[9] = safeguard;
+  return stored;
 }
 
 export function findingsOf({ findings }: StoredOutcome): (PolicyFinding & { result: PolicyResult })[][] {
   return findings.map((list) =>
-    list.map(([id, version, effect, priority, enforcementMode, percentage, governs, result, obligations]) => ({
-      rule: { id, version, effect, priority, enforcementMode, percentage, obligations },
-      governs,
-      result,
-    })),
+    list.map(
+      ([id, version, effect, priority, enforcementMode, percentage, governs, result, obligations, safeguard]) => ({
+        rule: { id, version, effect, priority, enforcementMode, percentage, obligations, safeguard },
+        governs,
+        result,
+      }),
+    ),
   );
 }
 
@@ -83,8 +100,9 @@ export const OUTCOME_COLUMNS: { name: string; type: string; nullable?: true; tex
   { name: 'body', type: 'json', text: ({ body }) => body },
 ];
 
-function namedPolicies({ policyIds, shadow }: StoredOutcome): string[] {
-  return [...new Set([...policyIds, ...(shadow?.policyIds ?? [])])].map(escapeText);
+function namedPolicies({ policyIds, obligations, needs = [], shadow }: StoredOutcome): string[] {
+  const safeguards = [...obligations, ...needs].map(({ policyId }) => policyId);
+  return [...new Set([...policyIds, ...safeguards, ...(shadow?.policyIds ?? [])])].map(escapeText);
 }
 
 /** The columns of `log_calls`. A record ends before `extra` when it has none. */

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Counter } from 'prom-client';
-import { DECISIONS, type DecisionAnswer, type DecisionRequest } from '#contracts';
+import { DECISIONS, PdpError, type DecisionAnswer, type DecisionRequest } from '#contracts';
 import { decide } from '#engine';
 import { DecisionLog } from '../decision-log/decision-log.js';
 import type { DecisionBatch } from '../decision-log/write/decision-batch.js';
@@ -74,6 +74,7 @@ export class DecisionsService {
     const snapshot = this.store.current();
     const now = Date.now();
     const outcome = decide(snapshot, request, now);
+    if (outcome.needs) throw new PdpError('STATE_UNAVAILABLE', 'limits, approvals and remembered names are not stored');
     const { decision, allowed, reason, policyIds, obligations, message, shadow } = outcome;
     const id = decisionId(now);
     const { revision } = snapshot;

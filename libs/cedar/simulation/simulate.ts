@@ -27,11 +27,12 @@ export async function simulate(
   snapshot: Snapshot,
   request: DecisionRequest,
   at: number,
+  remembered: string[] = [],
 ): Promise<Omit<SimulationAnswer, 'decisionId'>> {
   // The snapshot may change at any await, so all of it is read before the first.
   const { revision, vocabulary } = snapshot;
-  const { outcome, context, evaluations } = explain(snapshot, request, at, plainName);
-  const { decision, allowed, reason, policyIds, obligations, message, shadow, call } = outcome;
+  const { outcome, context, evaluations } = explain(snapshot, request, at, remembered, plainName);
+  const { decision, allowed, reason, policyIds, obligations, message, needs, shadow, call } = outcome;
 
   // A type that the schema lacks need not even be a name that Cedar can parse.
   if ([call.principal, call.resource].every(({ type }) => vocabulary.entityTypes.has(type))) {
@@ -47,5 +48,5 @@ export async function simulate(
     context,
     policies,
   };
-  return { decision, allowed, reason, policyIds, obligations, message, shadow, revision, trace };
+  return { decision, allowed, reason, policyIds, obligations, message, needs, shadow, revision, trace };
 }

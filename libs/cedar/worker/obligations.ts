@@ -1,18 +1,17 @@
 import type { PolicyJson } from '@cedar-policy/cedar-wasm/nodejs';
 import { LIMITS, type Diagnostic } from '#contracts';
-import { parseObligations } from '#engine';
+import { isSafeguardAnnotation, parseObligations, parseSafeguard, type ParsedObligations } from '#engine';
 import { OBLIGATION_TYPES, maskedFields } from '#obligations';
 import { onAnnotations } from './annotations.js';
 
-/** Checks the obligation annotations, and places each diagnostic on the annotation at fault. */
+/** Checks the obligation and safeguard annotations, and places each diagnostic on the annotation at fault. */
 export function checkObligations(
   text: string,
   { effect, annotations = {} }: PolicyJson,
   toolsInScope: readonly string[],
   resultFields: ReadonlyMap<string, string[]>,
 ): { errors: Diagnostic[]; warnings: Diagnostic[] } {
-  if (effect === 'forbid') return { errors: onAnnotations(text, obligationsOnForbid(annotations)), warnings: [] };
-  const { obligations, errors, warnings } = parseObligations('', annotations);
+  const { obligations, errors, warnings } = effect === 'forbid' ? ofForbid(annotations) : ofPermit(annotations);
   const trimmed = obligations
     .filter(({ type }) => OBLIGATION_TYPES.get(type)?.fieldRule !== undefined)
     .flatMap(maskedFields);
@@ -24,13 +23,28 @@ export function checkObligations(
   const unlistedWarnings = [...unlisted].slice(0, LIMITS.diagnostics).map((field) => ({
     message: `no tool in the policy's scope lists the result field \`${field}\``,
     help: "compare it with the catalog's `resultFields`: a field that no result has hides nothing",
-    attribute: Object.keys(annotations).find((key) => key.endsWith('_params') && annotations[key]!.includes(field)),
+    attribute: Object.keys(annotations).find(
+      (key) => /_params$|^unless_/.test(key) && annotations[key]?.includes(field),
+    ),
   }));
   return { errors: onAnnotations(text, errors), warnings: onAnnotations(text, [...warnings, ...unlistedWarnings]) };
 }
 
-function obligationsOnForbid(annotations: PolicyJson['annotations'] = {}): Diagnostic[] {
+type Annotations = NonNullable<PolicyJson['annotations']>;
+
+function ofPermit(annotations: Annotations): ParsedObligations {
+  const parsed = parseObligations('', annotations);
+  for (const attribute of Object.keys(annotations).filter(isSafeguardAnnotation)) {
+    const help = 'put it on a forbid of its own: another permit would let the call past this one';
+    parsed.errors.push({ message: `@${attribute} does nothing on a permit`, help, attribute });
+  }
+  return parsed;
+}
+
+function ofForbid(annotations: Annotations): ParsedObligations {
+  const { obligations, errors } = parseSafeguard('', annotations);
   const attribute = Object.keys(annotations).find((name) => /^obligation/i.test(name));
-  const help = 'a forbid refuses the whole call; put the obligation on a permit';
-  return attribute ? [{ message: `@${attribute} does nothing on a forbid`, help, attribute }] : [];
+  const help = 'use @unless_masked, @unless_minimized or @unless_redacted, or put the obligation on a permit';
+  if (attribute) errors.push({ message: `@${attribute} does nothing on a forbid`, help, attribute });
+  return { obligations, errors, warnings: [] };
 }

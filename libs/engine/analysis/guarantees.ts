@@ -3,6 +3,7 @@ import { looseName, type ValueSchema } from '#tool-schema';
 import { own } from '../language/json.js';
 import { patternMatcher } from '../language/operators.js';
 import { Tool, type Action } from '../vocabulary/actions.js';
+import { REPLACEABLE_CONTEXT } from '../vocabulary/built-ins.js';
 import { recordOf, type Attributes, type ValueType } from '../vocabulary/types.js';
 import type { Dependencies } from './dependencies.js';
 
@@ -54,7 +55,9 @@ function* ofIdentity(action: Action, uses: Dependencies): Iterable<Guarantee> {
 
 function* ofField(action: Action, { path, has }: Dependencies['fields'][number]): Iterable<Guarantee> {
   const name = path[0] === 'input' ? `the argument \`${path.slice(1).join('.')}\`` : `\`context.${path.join('.')}\``;
-  if (path[0] === 'now' && !action.declaresNow) return yield guarantee(`take ${name} from the service's clock`);
+  if (own(REPLACEABLE_CONTEXT, path[0]!) && !action.ownFields.includes(path[0]!)) {
+    return yield guarantee(`take ${name} from the service${path[0] === 'now' ? "'s clock" : ''}`);
+  }
   let type: ValueType | undefined = recordOf({ ...action.context.attributes, input: action.input });
   let schema: ValueSchema | undefined;
   let isDeclared = false;

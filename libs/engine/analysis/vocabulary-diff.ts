@@ -24,7 +24,7 @@ function isSame(a: Action, b: Action): boolean {
   if (!isDeepStrictEqual(withAncestors(a.node).map(formatRef), withAncestors(b.node).map(formatRef))) return false;
   if (a instanceof Tool && b instanceof Tool)
     return isDeepStrictEqual(withoutWording(a.listing!), withoutWording(b.listing!));
-  return a.declaresNow === b.declaresNow && isDeepStrictEqual(actionToJson(a), actionToJson(b));
+  return isDeepStrictEqual([a.ownFields, actionToJson(a)], [b.ownFields, actionToJson(b)]);
 }
 
 /** What calls to an action that `vocabulary` doesn't declare are decided as. */

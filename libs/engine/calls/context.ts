@@ -1,15 +1,15 @@
 import { MCP_DEFAULTS, PdpError, type JsonObject, type McpContext } from '#contracts';
+import { kindsIn } from '#sensitive';
 import { DAY_MS } from '../directory/entity-node.js';
 import { fieldsFromJson } from '../language/json.js';
-import { Extension, MapRecord, RecordValue, SetValue, type Value } from '../language/values.js';
+import { Extension, MapRecord, RecordValue, SetValue, WITHHELD, type Value } from '../language/values.js';
 import type { Action } from '../vocabulary/actions.js';
-import { SERVICE_CONTEXT } from '../vocabulary/built-ins.js';
+import { REPLACEABLE_CONTEXT, SERVICE_CONTEXT } from '../vocabulary/built-ins.js';
 import { Conformance } from '../vocabulary/conformance.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
 
 const HOUR_MS = 3_600_000;
-const BUILT_IN_FIELDS = [...Object.keys(SERVICE_CONTEXT), 'input'];
-const BUILT_IN_FIELDS_AND_NOW = [...BUILT_IN_FIELDS, 'now'];
+const BUILT_IN_FIELDS = [...Object.keys(SERVICE_CONTEXT), 'input', ...Object.keys(REPLACEABLE_CONTEXT)];
 /** Maps a name to the same text as a property key, which is quicker to look up with. */
 const MCP_FIELDS = new Map(Object.keys(MCP_DEFAULTS).map((name) => [name, name as keyof McpContext]));
 
@@ -35,42 +35,85 @@ export class McpRecord extends RecordValue {
   }
 }
 
+/** What a call's context is made from. `found` and `remembered` are withheld unless they, or the arguments, are given. */
+export interface ContextParts {
+  action: Action;
+  now: number;
+  mcp: RecordValue;
+  input: RecordValue;
+  sent: RecordValue;
+  arguments?: JsonObject;
+  found?: string[];
+  remembered?: string[];
+}
+
 export class ContextRecord extends RecordValue {
+  /** The kinds of sensitive text in the arguments, once a policy has read them. */
+  found: string[] | undefined = undefined;
+  readsRemembered = false;
+
   constructor(
-    private readonly mcp: RecordValue,
-    private readonly input: RecordValue,
-    private readonly sent: RecordValue,
-    private readonly now: number,
-    private readonly declaresNow = false,
+    readonly parts: ContextParts,
+    /** The record that keeps `found` and `readsRemembered` for this one. */
+    private readonly origin?: ContextRecord,
   ) {
     super();
   }
 
+  /** The same call's context, with other parts. */
+  with(parts: Partial<ContextParts>): ContextRecord {
+    return new ContextRecord({ ...this.parts, ...parts }, this);
+  }
+
   get(name: string): Value | undefined {
+    const { parts } = this;
     switch (name) {
       case 'mcp':
-        return this.mcp;
+        return parts.mcp;
       case 'input':
-        return this.input;
+        return parts.input;
       case 'timeOfDay':
-        return modulo(Math.floor(this.now / HOUR_MS), 24);
+        return modulo(Math.floor(parts.now / HOUR_MS), 24);
       case 'dayOfWeek':
         // 1 January 1970 was a Thursday.
-        return modulo(Math.floor(this.now / DAY_MS) + 3, 7) + 1;
+        return modulo(Math.floor(parts.now / DAY_MS) + 3, 7) + 1;
+    }
+    if (parts.action.ownFields.includes(name)) return parts.sent.get(name);
+    switch (name) {
       case 'now':
-        return this.declaresNow ? this.sent.get(name) : new Extension('datetime', BigInt(this.now));
+        return new Extension('datetime', BigInt(parts.now));
+      case 'found':
+        return new SetValue(this.readFound());
+      case 'remembered':
+        (this.origin ?? this).readsRemembered = true;
+        return new SetValue(parts.remembered ?? withheld());
       default:
-        return this.sent.get(name);
+        return parts.sent.get(name);
     }
   }
 
+  override has(name: string): boolean {
+    // Testing for a field must neither search the arguments nor call the database.
+    return builtInFields(this.parts.action).includes(name) || this.parts.sent.has(name);
+  }
+
   names(): string[] {
-    return [...builtInFields(this.declaresNow), ...this.sent.names()];
+    return [...builtInFields(this.parts.action), ...this.parts.sent.names()];
+  }
+
+  private readFound(): string[] {
+    const { arguments: args, found } = this.parts;
+    if (!args) return found ?? withheld();
+    return ((this.origin ?? this).found ??= kindsIn(args));
   }
 }
 
-function builtInFields(declaresNow: boolean): string[] {
-  return declaresNow ? BUILT_IN_FIELDS : BUILT_IN_FIELDS_AND_NOW;
+function withheld(): never {
+  throw WITHHELD;
+}
+
+function builtInFields({ ownFields }: Action): string[] {
+  return ownFields.length === 0 ? BUILT_IN_FIELDS : BUILT_IN_FIELDS.filter((name) => !ownFields.includes(name));
 }
 
 function modulo(value: number, base: number): number {
@@ -80,7 +123,7 @@ function modulo(value: number, base: number): number {
 /** Checks a request's `context` against what the action declares. */
 export function sentContext(json: JsonObject, action: Action, vocabulary: Vocabulary): RecordValue {
   const check = new Conformance(vocabulary);
-  for (const name of builtInFields(action.declaresNow)) {
+  for (const name of builtInFields(action)) {
     if (Object.hasOwn(json, name)) check.report(`context.${name}`, 'is set by the service, and cannot be sent');
   }
   const fields = check.fields(json, action.context.attributes, 'context.');

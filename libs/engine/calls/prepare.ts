@@ -36,6 +36,7 @@ export interface EvaluationContext extends Environment {
 
 export interface PreparedCall {
   call: ResolvedCall;
+  context: ContextRecord;
   /** One for each resource. */
   evaluations: EvaluationContext[];
 }
@@ -104,6 +105,7 @@ export function prepare(
   snapshot: Snapshot,
   request: DecisionRequest,
   now: number,
+  remembered?: string[],
   view = new EntityView(snapshot.directory, snapshot.vocabulary, now),
 ): PreparedCall {
   checkRequestLimits(request);
@@ -139,7 +141,7 @@ export function prepare(
   const sent =
     request.context || action.declaresContext ? sentContext(request.context ?? {}, action, vocabulary) : NOTHING_SENT;
   const input = new InputRecord(args, action.input.attributes, action.schema);
-  const context = new ContextRecord(new McpRecord(mcp), input, sent, now, action.declaresNow);
+  const context = new ContextRecord({ action, now, mcp: new McpRecord(mcp), input, sent, arguments: args, remembered });
   const evaluation = { principal, action: action.uid, context, entities: view };
   return {
     call: {
@@ -154,7 +156,11 @@ export function prepare(
       targets,
       logged,
       mcp,
+      amounts: undefined,
+      found: undefined,
+      remembered,
     },
+    context,
     evaluations: resourcesOf(resource!, targets).map((uid) => forResource(evaluation, uid)),
   };
 }

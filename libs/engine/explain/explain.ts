@@ -83,9 +83,15 @@ function* unmatchedResults(
 }
 
 /** Decides a request as `decide` does, and says why. `rename` gives the keys of the records in each `request`. */
-export function explain(snapshot: Snapshot, request: DecisionRequest, now: number, rename: Rename): Explanation {
+export function explain(
+  snapshot: Snapshot,
+  request: DecisionRequest,
+  now: number,
+  remembered: string[],
+  rename: Rename,
+): Explanation {
   const view = new RecordingEntityView(snapshot.directory, snapshot.vocabulary, now);
-  const prepared = prepare(snapshot, request, now, view);
+  const prepared = prepare(snapshot, request, now, remembered, view);
   const outcome = decidePrepared(snapshot.policies, prepared);
   const { principal, action, context } = prepared.evaluations[0]!;
   const plainContext = describeValue(context, rename) as JsonObject;

@@ -49,7 +49,7 @@ export function listTools(snapshot: Snapshot, request: ToolsRequest, now: number
     const facts = { argumentDigest: '', argKeys: MCP_DEFAULTS.argKeys, targetKind: target.toUpperCase() };
     const derived = deriveMcp(view, principal, agentId, tool, facts, sent);
     const mcp = new PartlyWithheldMcp(derived, targetKindArgument ? withheldWithKind : withheld);
-    const context = new ContextRecord(mcp, ANY_INPUT, NOTHING_SENT, now);
+    const context = new ContextRecord({ action: tool, now, mcp, input: ANY_INPUT, sent: NOTHING_SENT });
     const admission = { refusal: tool.refusal, allowedByDefault: isAllowedByDefault(principal, tool) };
     const evaluation = { principal, action: tool.uid, context, entities: view };
     return possibleResources(tool, request.principal).some(

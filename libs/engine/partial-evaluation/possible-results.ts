@@ -1,4 +1,4 @@
-import type { PolicyResult, Verdict } from '#contracts';
+import { mapValues, type PolicyResult, type Verdict } from '#contracts';
 import type { EvaluationContext } from '../calls/prepare.js';
 import { asRolledOut, combine } from '../combine.js';
 import { TruncatedTarget } from '../directory/target-node.js';
@@ -67,22 +67,23 @@ function choices(order: number[]): (PolicyResult | undefined)[] {
   return Array.from({ length: 2 * CAN_MISS }, (_, results) => RESULTS.get(order.find((bit) => results & bit) ?? 0));
 }
 
-type Preference = Record<Rule['effect'], (PolicyResult | undefined)[]>;
+type Preference = Record<Rule['effect'] | 'safeguard', (PolicyResult | undefined)[]>;
 
 /** From the result that does most to allow a call to the one that does most to refuse it. */
-const PERMIT_ORDER = [CAN_HOLD, CAN_MISS, CAN_FAIL, CAN_ERR];
-const FORBID_ORDER = [CAN_MISS, CAN_FAIL, CAN_ERR, CAN_HOLD];
-const FOR_THE_CALL: Preference = { permit: choices(PERMIT_ORDER), forbid: choices(FORBID_ORDER) };
-const AGAINST_THE_CALL: Preference = {
-  permit: choices(PERMIT_ORDER.toReversed()),
-  forbid: choices(FORBID_ORDER.toReversed()),
+const ORDERS = {
+  permit: [CAN_HOLD, CAN_MISS, CAN_FAIL, CAN_ERR],
+  forbid: [CAN_MISS, CAN_FAIL, CAN_ERR, CAN_HOLD],
+  safeguard: [CAN_MISS, CAN_FAIL, CAN_HOLD, CAN_ERR],
 };
+const FOR_THE_CALL = mapValues(ORDERS, choices) as Preference;
+const AGAINST_THE_CALL = mapValues(ORDERS, (order) => choices(order.toReversed())) as Preference;
 
-function verdictIf({ permit, forbid }: Preference, admission: Admission, possible: PossibleResults[][]): Verdict {
+function verdictIf(preference: Preference, admission: Admission, possible: PossibleResults[][]): Verdict {
+  const { permit, forbid, safeguard } = preference;
   const findings = possible.map((list) => {
     const chosen: PolicyFinding[] = [];
     for (const { rule, results } of list) {
-      const result = (rule.effect === 'permit' ? permit : forbid)[results];
+      const result = (rule.effect === 'permit' ? permit : rule.safeguard ? safeguard : forbid)[results];
       if (result) chosen.push({ rule, governs: true, result });
     }
     return chosen;

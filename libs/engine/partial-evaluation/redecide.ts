@@ -13,7 +13,10 @@ import { bestCase, isCertain, possibleResultsIn, worstCase, type PossibleResults
 import { PartlyWithheldMcp, WithheldRecord, WithheldEntityView } from './withheld.js';
 
 /** What the log keeps of a call. */
-export interface LoggedCall extends Pick<ResolvedCall, 'principal' | 'actionType' | 'action' | 'resource'> {
+export interface LoggedCall extends Pick<
+  ResolvedCall,
+  'principal' | 'actionType' | 'action' | 'resource' | 'amounts' | 'found' | 'remembered'
+> {
   targets?: Target[];
   /** The fields that the caller sent, and the logged `argKeys`, `argumentDigest` and `targetKind`. */
   mcp: Partial<McpContext>;
@@ -50,11 +53,14 @@ export function redecide(snapshot: Snapshot, call: LoggedCall, at: number): Verd
   }
   const input = new WithheldRecord(call.argumentNames);
   const sent = call.hadContext ? ANY_CONTEXT : NOTHING_SENT;
-  const context = new ContextRecord(new PartlyWithheldMcp(mcp, withheld), input, sent, at, action.declaresNow);
+  const { found, remembered, amounts } = call;
+  const knownMcp = new PartlyWithheldMcp(mcp, withheld);
+  const context = new ContextRecord({ action, now: at, mcp: knownMcp, input, sent, found, remembered });
 
   const admission = {
     refusal: refusal ?? action.refusal ?? unknownToolRefusal(action, call.invokingSystem),
     allowedByDefault: isAllowedByDefault(principal, action),
+    amounts,
   };
   const evaluation = { principal, action: action.uid, context, entities: view };
   const truncated = new Set(call.targets?.filter((target) => target.truncated).map((target) => targetUid(target).id));
@@ -72,5 +78,10 @@ function certainVerdict(admission: Admission, possible: PossibleResults[][]): Ve
   const best = bestCase(admission, possible);
   if (!best.allowed || possible.every((list) => list.every(isCertain))) return best;
   const worst = worstCase(admission, possible);
-  return worst.allowed && worst.obligations.length === best.obligations.length ? worst : undefined;
+  const isSame = worst.allowed && sameItems(worst.obligations, best.obligations) && sameItems(worst.needs, best.needs);
+  return isSame ? worst : undefined;
+}
+
+function sameItems<Item>(a: Item[] = [], b: Item[] = []): boolean {
+  return a.length === b.length && a.every((item, at) => item === b[at]);
 }

@@ -12,13 +12,14 @@ export interface ParsedObligations {
 
 type Report = (suffix: string, problem: string) => void;
 
-function parseParams(text: string, refuse: Report): Record<string, string> {
+/** Reads `key=value;key=value`. */
+export function parseParams(text: string, refuse: (problem: string) => void): Record<string, string> {
   const params = new Map<string, string>();
   for (const pair of text.split(';').filter((part) => part.trim() !== '')) {
     const equals = pair.indexOf('=');
     const key = pair.slice(0, Math.max(equals, 0)).trim();
-    if (key === '') refuse('_params', `has ${JSON.stringify(pair.trim())}, which is not key=value`);
-    else if (params.has(key)) refuse('_params', `sets ${JSON.stringify(key)} twice`);
+    if (key === '') refuse(`has ${JSON.stringify(pair.trim())}, which is not key=value`);
+    else if (params.has(key)) refuse(`sets ${JSON.stringify(key)} twice`);
     else params.set(key, pair.slice(equals + 1).trim());
   }
   return Object.fromEntries(params);
@@ -64,7 +65,7 @@ export function parseObligations(
     if (mandatory !== 'true' && mandatory !== 'false') refuse('_mandatory', 'must be "true" or "false"');
     const obligation = {
       type: OBLIGATION_TYPES.has(given.toUpperCase()) ? given.toUpperCase() : given,
-      params: parseParams(annotations[`${name}_params`] ?? '', refuse),
+      params: parseParams(annotations[`${name}_params`] ?? '', (problem) => refuse('_params', problem)),
       mandatory: mandatory !== 'false',
       policyId,
     };

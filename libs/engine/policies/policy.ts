@@ -1,4 +1,4 @@
-import type { Obligation, PolicyResult, PolicyStatus } from '#contracts';
+import type { Obligation, PolicyStatus } from '#contracts';
 import { failsClosed } from '../combine.js';
 import { compile, type Environment, type Evaluator } from '../language/compiler.js';
 import { uidOf } from '../language/json.js';
@@ -6,12 +6,13 @@ import type { Entities } from '../language/operators.js';
 import { CAN_HOLD, compilePartial, type PartialEvaluator } from '../language/partial-compiler.js';
 import { conditionOf, type PolicyJson } from '../language/syntax.js';
 import { intern } from '../language/text.js';
-import { asBoolean, EvaluationError, sameUid, type Uid } from '../language/values.js';
-import type { Rule } from '../decision-result.js';
+import { asBoolean, EvaluationError, sameUid, WITHHELD, type Uid } from '../language/values.js';
+import type { PolicyFinding, Rule } from '../decision-result.js';
+import { parseSafeguard } from '../safeguards/annotations.js';
 import { forMissingTarget, type TargetView } from './missing-target.js';
 import { parseObligations } from './obligations.js';
 
-export interface PolicySource extends Omit<Rule, 'effect' | 'obligations' | 'message'> {
+export interface PolicySource extends Omit<Rule, 'effect' | 'obligations' | 'message' | 'safeguard'> {
   status: PolicyStatus;
   syntax: PolicyJson;
 }
@@ -55,11 +56,26 @@ function constraintOf(json: PolicyJson['principal' | 'action']): ScopeConstraint
   return shared.get(key)!;
 }
 
-function obligationsOf({ id, syntax }: PolicySource): Obligation[] {
-  if (syntax.effect === 'forbid') return [];
+function permitTerms({ id, syntax }: PolicySource): Pick<Rule, 'obligations' | 'message' | 'safeguard'> {
   const { obligations, errors } = parseObligations(id, syntax.annotations);
   // Saving refuses these. Should one get here, no gate can meet it, so the call is refused.
-  return errors.length === 0 ? obligations : [{ type: 'MALFORMED', params: {}, mandatory: true, policyId: id }];
+  const malformed: Obligation = { type: 'MALFORMED', params: {}, mandatory: true, policyId: id };
+  return { obligations: errors.length === 0 ? obligations : [malformed] };
+}
+
+function forbidTerms({ id, version, syntax }: PolicySource): Pick<Rule, 'obligations' | 'message' | 'safeguard'> {
+  const message = syntax.annotations?.message?.trim() || undefined;
+  const { conditions, obligations, errors } = parseSafeguard(id, syntax.annotations);
+  // Saving refuses errors. Should one get here, the policy stays the plain forbid that Cedar reads.
+  if (!conditions || errors.length > 0) return { obligations: [], message };
+  return { obligations, message, safeguard: { policyId: id, version, message, ...conditions } };
+}
+
+function ruleOf(source: PolicySource): Rule {
+  const { id, version, priority, enforcementMode, percentage } = source;
+  const { effect } = source.syntax;
+  const { obligations, message, safeguard } = effect === 'permit' ? permitTerms(source) : forbidTerms(source);
+  return { id, version, effect, priority, enforcementMode, percentage, obligations, message, safeguard };
 }
 
 /** A policy ready to evaluate. Its condition is compiled on first use, so a large store loads quickly. */
@@ -72,11 +88,13 @@ export class CompiledPolicy {
   private partialCondition: PartialEvaluator | undefined = undefined;
   private forUnknown: (TargetView & { isTruncated: boolean; policy: CompiledPolicy }) | undefined = undefined;
 
-  constructor(readonly source: PolicySource) {
-    const { id, version, priority, enforcementMode, percentage, syntax } = source;
-    const obligations = obligationsOf(source);
-    const message = (syntax.effect === 'forbid' && syntax.annotations?.message?.trim()) || undefined;
-    this.rule = { id, version, effect: syntax.effect, priority, enforcementMode, percentage, obligations, message };
+  /** `rule` is given for another form of the same policy, so that its obligations and conditions stay the same objects. */
+  constructor(
+    readonly source: PolicySource,
+    rule?: Rule,
+  ) {
+    const { syntax } = source;
+    this.rule = rule ?? ruleOf(source);
     this.principal = constraintOf(syntax.principal);
     this.action = constraintOf(syntax.action);
     this.resource = constraintOf(syntax.resource);
@@ -90,7 +108,7 @@ export class CompiledPolicy {
     if (isCurrent && known.isTruncated === isTruncated) return known.policy;
     // The scope stays for a truncated target: partial evaluation allows that it may or may not match.
     const syntax = forMissingTarget(this.source.syntax, view, failsClosed(this.rule) && !isTruncated);
-    const policy = new CompiledPolicy({ ...this.source, syntax });
+    const policy = new CompiledPolicy({ ...this.source, syntax }, this.rule);
     this.forUnknown = { hasStoredTargets, targetSlots, isTruncated, policy };
     return policy;
   }
@@ -104,7 +122,7 @@ export class CompiledPolicy {
   }
 
   /** The result of the conditions, for a call that is in scope. */
-  evaluate(environment: Environment): PolicyResult {
+  evaluate(environment: Environment): PolicyFinding['result'] {
     if (!this.condition) {
       const condition = conditionOf(this.source.syntax);
       this.condition = condition ? compile(condition) : ALWAYS;
@@ -112,7 +130,7 @@ export class CompiledPolicy {
     try {
       return asBoolean(this.condition(environment)) ? 'HELD' : 'NOT_HELD';
     } catch (failure) {
-      if (failure instanceof EvaluationError) return 'ERROR';
+      if (failure instanceof EvaluationError) return failure === WITHHELD ? 'UNKNOWN' : 'ERROR';
       throw failure;
     }
   }

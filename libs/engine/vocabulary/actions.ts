@@ -17,6 +17,7 @@ import { inputTypeOf } from './input-type.js';
 import { EMPTY_RECORD, recordOf, type RecordType } from './types.js';
 
 const CONTEXT = recordOf(CALLER_CONTEXT);
+const NO_FIELDS: readonly string[] = [];
 const NO_SCHEMA = ValueSchema.of(undefined);
 
 /** An action or a group of actions. */
@@ -27,8 +28,8 @@ export class Action {
   resourceTypes: string[] = [];
   /** The fields that a request's `context` may have. */
   context = CONTEXT;
-  /** The user's schema gives it a `context.now` of its own, which callers send. */
-  declaresNow = false;
+  /** The built-in context fields that the user's schema replaces with its own, which callers send. */
+  ownFields = NO_FIELDS;
   /** Set while a catalog that would change this tool is held back. */
   refusal: 'CATALOG_HELD' | undefined = undefined;
   /** Empty unless a catalog gives the tool's input schema. */

@@ -1,5 +1,5 @@
 import { mapValues, MCP_DEFAULTS, TYPES, type JsonObject } from '#contracts';
-import { BOOLEAN, LONG, recordOf, STRING, STRINGS, type Attributes, type EntityType } from './types.js';
+import { BOOLEAN, DATETIME, LONG, recordOf, STRING, STRINGS, type Attributes, type EntityType } from './types.js';
 
 function optionalStrings(...names: string[]): Attributes {
   return Object.fromEntries(names.map((name) => [name, { ...STRING, required: false }]));
@@ -91,8 +91,11 @@ export const MCP_TYPE = recordOf(
   ),
 );
 
-/** The context fields that the service sets for every action. It sets `now` too, unless the action declares one. */
+/** The context fields that the service sets for every action. */
 export const SERVICE_CONTEXT: Attributes = { mcp: MCP_TYPE, timeOfDay: LONG, dayOfWeek: LONG };
+
+/** It sets these too, but a schema that is older than they are may give an action its own. */
+export const REPLACEABLE_CONTEXT: Attributes = { now: DATETIME, found: STRINGS, remembered: STRINGS };
 
 /** The context field that a caller may send with any action. */
 export const CALLER_CONTEXT: Attributes = { contentProviderId: { ...STRING, required: false } };

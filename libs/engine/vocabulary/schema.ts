@@ -2,9 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { formatRef, namespaceOf, PdpError, qualify, TYPES, type EntityRef } from '#contracts';
 import { own, refOf } from '../language/json.js';
 import { Action, Tool } from './actions.js';
-import { BUILT_IN_TYPES, CALLER_CONTEXT, isDerivedType, MCP_TYPE, SERVICE_CONTEXT, TARGET_FACTS } from './built-ins.js';
 import {
-  DATETIME,
+  BUILT_IN_TYPES,
+  CALLER_CONTEXT,
+  isDerivedType,
+  MCP_TYPE,
+  REPLACEABLE_CONTEXT,
+  SERVICE_CONTEXT,
+  TARGET_FACTS,
+} from './built-ins.js';
+import {
   recordOf,
   STRING,
   type ActionJson,
@@ -82,7 +89,7 @@ function declareContext(action: Action, { attributes }: RecordType): void {
     }
   }
   action.context = recordOf({ ...CALLER_CONTEXT, ...Object.fromEntries(fields) });
-  action.declaresNow = Object.hasOwn(attributes, 'now');
+  action.ownFields = Object.keys(REPLACEABLE_CONTEXT).filter((name) => Object.hasOwn(attributes, name));
 }
 
 /** The user's actions, with the groups that each names. */
@@ -109,7 +116,7 @@ export function actionToJson(action: Action): ActionJson {
   const resourceTypes = action instanceof Tool ? action.declaredResourceTypes() : action.resourceTypes;
   const mcp = { type: qualify(MCP_TYPE_NAME.namespace, MCP_TYPE_NAME.name) } as ValueType;
   const attributes = {
-    now: DATETIME,
+    ...REPLACEABLE_CONTEXT,
     ...context.attributes,
     ...SERVICE_CONTEXT,
     mcp,

@@ -18,7 +18,7 @@ export function factsOf({ values }: StoredCall, outcome: StoredOutcome): CallFac
 }
 
 export function entryOf(call: StoredCall, outcome: StoredOutcome, toolCall: ToolCallEvent | null): LogEntry {
-  const { type, reason, policyIds, obligations, message, shadow } = outcome;
+  const { type, reason, policyIds, obligations, message, needs, shadow } = outcome;
   const facts = factsOf(call, outcome);
   return {
     decisionId: call.id,
@@ -29,6 +29,7 @@ export function entryOf(call: StoredCall, outcome: StoredOutcome, toolCall: Tool
     policyIds,
     obligations,
     message,
+    needs,
     shadow,
     revision: type === 'PBAC_REQUEST' ? call.revision : undefined,
     policies: policiesOf(outcome, facts),

@@ -39,6 +39,15 @@ export class OutcomeCache {
       // Negative, so that it also marks the end of the list.
       node = node.at(-results);
     }
+    // But which limit or approval refuses a call follows from stored state, and which budget from its amounts.
+    if (outcome.needs || outcome.call.amounts) {
+      const { policyIds, message, shadow } = outcome;
+      node = node
+        .atList(policyIds)
+        .at(message)
+        .at(shadow?.reason)
+        .atList(shadow?.policyIds ?? []);
+    }
     if (!node.value) {
       node.value = encodeOutcome(day, describeDecision(request, outcome));
       this.tree.bytes += node.value.record.length;
@@ -55,7 +64,16 @@ export function encodeOutcome(day: Day, outcome: StoredOutcome): EncodedOutcome 
 }
 
 function describeDecision(request: DecisionRequest, outcome: DecisionResult): StoredOutcome {
-  const { policyIds, obligations, message, shadow } = outcome;
+  const { policyIds, obligations, message, needs, shadow } = outcome;
   const findings = outcome.findings.map((list) => list.map(storedFinding));
-  return { type: 'PBAC_REQUEST', ...sharedValues(outcome, request), policyIds, obligations, message, shadow, findings };
+  return {
+    type: 'PBAC_REQUEST',
+    ...sharedValues(outcome, request),
+    policyIds,
+    obligations,
+    message,
+    needs,
+    shadow,
+    findings,
+  };
 }
