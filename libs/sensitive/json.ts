@@ -1,7 +1,6 @@
 import { SENSITIVE_KINDS, type Json, type JsonObject, type SensitiveCounts, type SensitiveKind } from '#contracts';
 import { stringifyJson } from '#json';
 import { Redactor, UniqueKeys } from './redactor.js';
-import { Search } from './search.js';
 
 /** An array or object whose members are being redacted. */
 interface OpenContainer {
@@ -16,32 +15,9 @@ interface OpenContainer {
 
 /** The kinds of sensitive text anywhere in the keys and values, in the order of `SENSITIVE_KINDS`. */
 export function kindsIn(value: Json): SensitiveKind[] {
-  const search = Search.for(SENSITIVE_KINDS);
-  const found = new Set<SensitiveKind>();
-  const read = (text: string, name?: string): void => {
-    for (const { kind } of search.finds(text, name)) found.add(kind);
-  };
-  const names = new Map<string, string | undefined>();
-  const unvisited: [Json, string | undefined][] = [[value, undefined]];
-  const visit = (item: Json, name: string | undefined): void => {
-    if (isContainer(item)) unvisited.push([item, name]);
-    else read(textOf(item), name);
-  };
-  for (let next; (next = unvisited.pop());) {
-    const [item, name] = next;
-    if (!isContainer(item)) visit(item, name);
-    else if (Array.isArray(item)) for (const each of item) visit(each, name);
-    else {
-      for (const key of Object.keys(item)) {
-        if (!names.has(key)) {
-          read(key);
-          names.set(key, search.readsName(key) ? key : undefined);
-        }
-        visit(item[key]!, names.get(key));
-      }
-    }
-  }
-  return SENSITIVE_KINDS.filter((kind) => found.has(kind));
+  const redactor = new Redactor(SENSITIVE_KINDS);
+  redactWith(redactor, value);
+  return SENSITIVE_KINDS.filter((kind) => redactor.kindsFound.has(kind));
 }
 
 /**
@@ -49,7 +25,11 @@ export function kindsIn(value: Json): SensitiveKind[] {
  * It never changes its input, and each part that holds no find is returned as it is.
  */
 export function redactJson(value: Json, kinds: Iterable<SensitiveKind>, counts?: SensitiveCounts): Json {
-  const redactor = new Redactor(kinds, counts);
+  return redactWith(new Redactor(kinds, counts), value);
+}
+
+/** A loop, since recursion would overflow the stack on a deeply nested value. */
+function redactWith(redactor: Redactor, value: Json): Json {
   const outer: OpenContainer[] = [];
   for (let inside = open([value], undefined); ;) {
     let redacted: Json;

@@ -2,6 +2,8 @@ import type { SensitiveCounts, SensitiveKind } from '#contracts';
 import { Search } from './search.js';
 
 const MARK = '[redacted:';
+/** As in `{"name": "DB_PASSWORD", "value": "…"}`, where one member names the next. */
+const NAME_KEYS = new Set(['name', 'Name', 'key', 'Key']);
 const REMEMBERED_KEYS = 1000;
 
 /** Each find becomes `[redacted:KIND]`, and is added to `counts`. */
@@ -11,7 +13,10 @@ export function redactText(text: string, kinds: Iterable<SensitiveKind>, counts?
 
 /** Redacts the many texts of one value or one call. */
 export class Redactor {
+  /** Also the kind of a find that lay inside another. */
+  readonly kindsFound = new Set<SensitiveKind>();
   private readonly search: Search;
+  private lastName: string | undefined;
   /** Keys that hold no find, since records repeat theirs, and whether each says that its value is sensitive. */
   private readonly plainKeys = new Map<string, boolean>();
 
@@ -22,14 +27,29 @@ export class Redactor {
     this.search = Search.for(kinds);
   }
 
-  /** `key` is that of the member whose value the text is. Finds that overlap become one, of the first one's kind. */
+  /** `key` is that of the member whose value the text is. */
   text(text: string, key?: string): string {
-    const isNamed = key !== undefined && (this.plainKeys.get(key) ?? this.search.readsName(key));
-    const finds = this.search.finds(text, isNamed ? key : undefined);
+    const name = key === 'value' || key === 'Value' ? this.lastName : key;
+    this.lastName = NAME_KEYS.has(key!) ? text : undefined;
+    const isNamed = name !== undefined && (this.plainKeys.get(name) ?? this.search.readsName(name));
+    return this.redact(text, isNamed ? name : undefined);
+  }
+
+  key(key: string): string {
+    if (this.plainKeys.has(key)) return key;
+    const redacted = this.redact(key);
+    if (redacted === key && this.plainKeys.size < REMEMBERED_KEYS) this.plainKeys.set(key, this.search.readsName(key));
+    return redacted;
+  }
+
+  /** Finds that overlap become one, of the first one's kind. */
+  private redact(text: string, name?: string): string {
+    const finds = this.search.finds(text, name);
     if (finds.length === 0) return text;
     let redacted = '';
     let copied = 0;
     for (const { start, end, kind } of finds.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
+      this.kindsFound.add(kind);
       if (start >= copied) {
         redacted += `${text.slice(copied, start)}${MARK}${kind}]`;
         this.counts[kind] = (this.counts[kind] ?? 0) + 1;
@@ -37,13 +57,6 @@ export class Redactor {
       copied = Math.max(copied, end);
     }
     return redacted + text.slice(copied);
-  }
-
-  key(key: string): string {
-    if (this.plainKeys.has(key)) return key;
-    const redacted = this.text(key);
-    if (redacted === key && this.plainKeys.size < REMEMBERED_KEYS) this.plainKeys.set(key, this.search.readsName(key));
-    return redacted;
   }
 }
 

@@ -10,6 +10,6 @@ export const DETECTORS: Record<SensitiveKind, readonly Detector[]> = {
   secret: SECRET,
   card: [CARD],
   iban: [IBAN],
-  ssn: [SSN],
+  ssn: SSN,
   email: [EMAIL],
 };

@@ -1,9 +1,9 @@
 import { endOf, isAlphanumeric, isDigit, startsWord, type Detector } from '../detector.js';
 
 const GAP = String.raw`(?:[ .+\u00a0\u2009\u202f\u2010-\u2013-]|  | - )`;
-/** Not grouped, in fours, and as American Express and Diners Club print it. A 19-digit number has a fifth group. */
-const LAYOUTS = [
-  String.raw`\d{13,19}`,
+const UNGROUPED = [/\d{13,19}/y];
+/** In fours, with a fifth group for 17 to 19 digits, and as American Express and Diners Club print it. */
+const GROUPED = [
   String.raw`(?:\d{4}${GAP}){3}\d{1,4}`,
   String.raw`(?:\d{4}${GAP}){4}\d{1,3}`,
   String.raw`\d{4}${GAP}\d{6}${GAP}\d{4,5}`,
@@ -27,11 +27,15 @@ const ISSUED = new RegExp(
 );
 
 export const CARD: Detector = {
-  pattern: new RegExp(String.raw`[2-6]\d\d\d(?<!\d{5})(?=\d{9}|${GAP}\d{4}(?:\d\d)?${GAP}\d{4})`, 'g'),
+  pattern: new RegExp(
+    String.raw`(?<!\d)[2-6]\d\d\d(?=\d{9}|${GAP}\d{4}${GAP}\d{4}${GAP}\d|${GAP}\d{6}${GAP}\d{4})`,
+    'g',
+  ),
   read(text, { index }, report) {
-    const isFraction = text[index - 1] === '.' && isDigit(text, index - 2) && isDigit(text, index + 4);
+    const isGrouped = !isDigit(text, index + 4);
+    const isFraction = !isGrouped && text[index - 1] === '.' && isDigit(text, index - 2);
     if (isFraction || !startsWord(text, index)) return;
-    for (const layout of LAYOUTS) {
+    for (const layout of isGrouped ? GROUPED : UNGROUPED) {
       const end = endOf(layout, text, index);
       if (end === index || isAlphanumeric(text, end) || !hasCheckDigit(text, index, end)) continue;
       if (ISSUED.test(text.slice(index, end).replace(/\D/g, ''))) report(index, end);

@@ -1,4 +1,4 @@
-import { endOf, isAlphanumeric, type Detector } from '../detector.js';
+import { endOf, isAlphanumeric, startsWord, type Detector } from '../detector.js';
 
 /** With accented Latin, Greek and Cyrillic. Scripts that put no space between words would take the sentence along. */
 const LETTER = String.raw`A-Za-z\u00c0-\u052f`;
@@ -29,6 +29,6 @@ export const EMAIL: Detector = {
 function isLocal(text: string, at: number): boolean {
   if (isAlphanumeric(text, at)) return true;
   // As in o'brien, and not as in a prefixed string such as N'…'.
-  if (text[at] === "'") return /^\W?[odl]'[a-z]/i.test(text.slice(Math.max(0, at - 2), at + 2));
+  if (text[at] === "'") return /^[odl]'[a-z]/i.test(text.slice(at - 1, at + 2)) && startsWord(text, at - 1);
   return LOCAL_CHARACTER.test(text[at] ?? '');
 }

@@ -27,14 +27,16 @@ const LENGTHS = new Map(
 const GAPS = ' -+\u00a0\u2009\u202f';
 
 export const IBAN: Detector = {
-  pattern: /[A-Za-z][A-Za-z]\d\d(?<![A-Za-z\d]{6})/g,
+  pattern: /[A-Za-z][A-Za-z]\d\d(?<![A-Za-z\d]{6}|00|01|99)/g,
   read(text, { index }, report) {
     const length = startsWord(text, index) && LENGTHS.get(text.slice(index, index + 2).toUpperCase());
     if (!length) return;
+    const isUpperCase = text[index]! <= 'Z' && text[index + 1]! <= 'Z';
     let end = index + 4;
     let remainder = 0;
     for (let read = 4; read < length; read++, end++) {
-      if (GAPS.includes(text[end]!)) end++;
+      // Words would fit too, so small letters must come in fours.
+      if (GAPS.includes(text[end]!) && (read % 4 === 0 || isUpperCase)) end++;
       if (!isAlphanumeric(text, end)) return;
       remainder = append(remainder, text.charCodeAt(end));
     }

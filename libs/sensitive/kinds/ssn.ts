@@ -1,20 +1,24 @@
 import { isAlphanumeric, isDigit, startsWord, type Detector } from '../detector.js';
 
+const GAP = String.raw`[ \u00a0\u2010-\u2013-]`;
 const LABEL = String.raw`(?:ssn|social[ _-]?security)(?:[ _-]?(?:number|num|no))?`;
-const ENDS_IN_LABEL = new RegExp(String.raw`${LABEL}(?: is)?[\s"'\\:=#>.]{0,8}$`, 'i');
 const ISSUED = /^(?!000|666|9)\d{3}(\D?)(?!00)\d\d\1(?!0000)\d{4}$/;
 
+const GROUPED: Detector = {
+  pattern: new RegExp(String.raw`${GAP}\d\d${GAP}\d\d\d\d(?<=\d{3}.{8})(?!\d)`, 'g'),
+  read(text, { index }, report) {
+    const [start, end] = [index - 3, index + 8];
+    const continues = (at: number, step: number): boolean => text[at] === '-' && isDigit(text, at + step);
+    if (!startsWord(text, start) || isAlphanumeric(text, end) || continues(start - 1, -1) || continues(end, 1)) return;
+    if (ISSUED.test(text.slice(start, end))) report(start, end);
+  },
+};
+
 /** Nine digits in a row are a social security number only where a label says so. */
-export const SSN: Detector = {
-  pattern:
-    /\d\d\d(?:[ \u00a0\u2010-\u2013-]\d\d[ \u00a0\u2010-\u2013-]\d{4}|(?<=[A-Za-z][\s"'\\:=#>.]{0,8}\d{3})\d{6})(?!\d)/g,
-  read(text, { 0: number, index }, report) {
-    const end = index + number.length;
-    if (isAlphanumeric(text, end) || !ISSUED.test(number)) return;
-    const isPart =
-      (text[index - 1] === '-' && isDigit(text, index - 2)) || (text[end] === '-' && isDigit(text, end + 1));
-    const standsAlone = number.length > 9 && startsWord(text, index) && !isPart;
-    if (standsAlone || ENDS_IN_LABEL.test(text.slice(Math.max(0, index - 36), index))) report(index, end);
+const LABELLED: Detector = {
+  pattern: new RegExp(String.raw`${LABEL}(?: is)?[\s"'\\:=#>.]{0,8}(\d{3}-?\d\d-?\d{4})(?!\d)`, 'gi'),
+  read(_text, { 0: matched, 1: number, index }, report) {
+    if (ISSUED.test(number!)) report(index + matched.length - number!.length, index + matched.length);
   },
   member: {
     name: new RegExp(`${LABEL}$`, 'i'),
@@ -23,3 +27,5 @@ export const SSN: Detector = {
     },
   },
 };
+
+export const SSN = [GROUPED, LABELLED];

@@ -1,4 +1,4 @@
-import { endOf, startsWord, type Detector } from '../detector.js';
+import { endOf, startsWord, type Detector, type Report } from '../detector.js';
 import { isPlaceholder } from './values.js';
 
 const ALPHANUMERIC = /[A-Za-z\d]*/y;
@@ -8,17 +8,19 @@ const HEX = /[\da-f]*/y;
 /** Parts with dots between them. A full stop after the token is no part of it. */
 const DOTTED = /[\w-]*(?:\.[\w-]+){0,6}/y;
 
-/** Each token's prefix, the characters after it, and the fewest of them. */
-const FORMATS: Record<string, [prefix: RegExp, body: RegExp, length: number]> = {
-  mcpPdp: [/pdp_(?=[\w-]{43}(?![\w-]))/, URL_SAFE, 43],
-  aws: [/A[KSB]IA(?=[A-Z\d]{16}(?![A-Za-z\d]))/, ALPHANUMERIC, 16],
+/** A token's prefix, the characters after it, and the fewest of them. */
+type Format = [prefix: RegExp, body: RegExp, length: number];
+
+const FORMATS: Record<string, Format> = {
+  mcpPdp: [/pdp_/, /(?=[\w-]{0,42}[A-Z])[\w-]*/y, 43],
+  aws: [/A[KSB]IA/, /[A-Z\d]{16}(?![A-Za-z\d])/y, 16],
   awsBedrock: [/ABSK/, BASE64, 100],
   gitHub: [/gh[pousr]_/, /\w*/y, 30],
   gitHubFineGrained: [/github_pat_/, /\w*/y, 40],
   gitLab: [/gl(?:pat|ptt|rt|dt|ft|cbt|imt|oas|soat|agent)-/, DOTTED, 20],
   slack: [/xox[abceoprs]-|xapp-/, URL_SAFE, 16],
   slackWebhook: [/hooks\.slack\.com\/(?:services|workflows|triggers)\//, /[A-Za-z\d/]*/y, 32],
-  discordWebhook: [/discord(?:app)?\.com\/api\/webhooks\/\d{17,20}\//, URL_SAFE, 60],
+  discordWebhook: [/discord(?:app)?\.com\/api\/webhooks\//, /\d{17,20}\/[\w-]*/y, 78],
   stripe: [/[sr]k_(?:live|test|prod)_/, ALPHANUMERIC, 16],
   webhookSigning: [/whsec_/, BASE64, 24],
   google: [/AIza/, URL_SAFE, 35],
@@ -28,11 +30,11 @@ const FORMATS: Record<string, [prefix: RegExp, body: RegExp, length: number]> = 
   groqAndOthers: [/gsk_|xai-|pplx-|r8_/, ALPHANUMERIC, 37],
   huggingFace: [/hf_/, ALPHANUMERIC, 30],
   npm: [/npm_/, ALPHANUMERIC, 36],
-  pyPi: [/pypi-AgE/, URL_SAFE, 50],
+  pyPi: [/pypi-/, /AgE[\w-]*/y, 50],
   rubyGems: [/rubygems_/, HEX, 48],
   dockerHub: [/dckr_[po]at_/, URL_SAFE, 24],
-  sendGrid: [/SG\.(?=[\w-]{16,32}\.)/, DOTTED, 50],
-  twilio: [/SK(?=[\da-f]{32})/, HEX, 32],
+  sendGrid: [/SG\./, /[\w-]{16,32}\.[\w-]*/y, 50],
+  twilio: [/SK/, HEX, 32],
   shopify: [/shp(?:at|ca|pa|ss)_/, ALPHANUMERIC, 32],
   square: [/sq0(?:atp|csp)-/, URL_SAFE, 22],
   digitalOcean: [/do[opr]_v1_/, HEX, 64],
@@ -46,31 +48,44 @@ const FORMATS: Record<string, [prefix: RegExp, body: RegExp, length: number]> = 
   sentry: [/sntry[su]_/, /[\w+/=]*/y, 60],
   supabase: [/sbp_|sb_secret_/, URL_SAFE, 30],
   tailscale: [/tskey-/, URL_SAFE, 24],
-  onePassword: [/ops_eyJ/, /[\w+/-]*={0,2}/y, 100],
+  onePassword: [/ops_/, /eyJ[\w+/-]*={0,2}/y, 100],
   age: [/AGE-SECRET-KEY-1/, ALPHANUMERIC, 58],
 };
-const FORMAT_LIST = Object.values(FORMATS).map(([prefix, body, length]) => ({
-  prefix: new RegExp(prefix, 'y'),
-  body,
-  length,
-}));
+const formatsByPrefix = new Map<string, Format>();
 
-export const API_TOKEN: Detector = {
-  pattern: new RegExp(FORMAT_LIST.map(({ prefix }) => prefix.source).join('|'), 'g'),
-  read(text, { 0: matched, index }, report) {
-    if (!startsWord(text, index)) return undefined;
-    const { body, length } = FORMAT_LIST.find(({ prefix }) => endOf(prefix, text, index) > index)!;
-    const start = index + matched.length;
-    // Only the start is judged, so that a prefix repeated many times isn't read to the end each time.
-    const head = text.slice(start, start + 512);
-    const headEnd = endOf(body, head, 0);
-    if (headEnd < length || !looksIssued(head.slice(0, headEnd))) return undefined;
-    const end = endOf(body, text, start);
-    // A webhook's host stays, to show where a call goes.
-    report(matched.includes('/') ? start : index, end);
-    return end;
-  },
-};
+const PREFIXES = Object.values(FORMATS).map(([{ source }]) => source);
+const endsInPunctuation = (prefix: string): boolean => /[_./-]$/.test(prefix);
+
+/** Looking for the punctuation that ends most prefixes is three times as fast as looking for their letters. */
+export const API_TOKENS: Detector[] = [
+  `[_./-](?<=(${PREFIXES.filter(endsInPunctuation).join('|')}))`,
+  `(${PREFIXES.filter((prefix) => !endsInPunctuation(prefix)).join('|')})`,
+].map((source) => ({ pattern: new RegExp(String.raw`${source}(?=[\w+/.=-]{16})`, 'g'), read }));
+
+function read(text: string, match: RegExpExecArray, report: Report): number | undefined {
+  const prefix = match[1]!;
+  const bodyStart = match.index + match[0].length;
+  const start = bodyStart - prefix.length;
+  if (!startsWord(text, start)) return undefined;
+  const [, body, length] = formatOf(prefix);
+  // Only the start is judged, so that a prefix repeated many times isn't read to the end each time.
+  const head = text.slice(bodyStart, bodyStart + length + 32);
+  const headEnd = endOf(body, head, 0);
+  if (headEnd < length || !looksIssued(head.slice(0, headEnd))) return undefined;
+  const end = endOf(body, text, bodyStart);
+  // A webhook's host stays, to show where a call goes.
+  report(prefix.endsWith('/') ? bodyStart : start, end);
+  return end;
+}
+
+function formatOf(prefix: string): Format {
+  let format = formatsByPrefix.get(prefix);
+  if (!format) {
+    format = Object.values(FORMATS).find(([pattern]) => pattern.exec(prefix)?.[0] === prefix)!;
+    formatsByPrefix.set(prefix, format);
+  }
+  return format;
+}
 
 /** A name in code, such as `hf_model_name`, has neither a capital nor a digit. */
 function looksIssued(body: string): boolean {

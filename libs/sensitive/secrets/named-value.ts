@@ -9,9 +9,10 @@ const WORD = /(?:[^\s\\"'`]|\\(?!\\{0,7}[nrt"'\s])|["'`](?=\w)){0,160}/y;
 const REST_OF_LONG_WORD = /[^\s\\"'`;&|<>]*/y;
 const END_OF_LINE = /[ \t]{0,80}(?:[\r\n"']|\\{1,8}[nr"]|$)|[ \t]{1,80}#/y;
 /** The next pair of a query or connection string, a closing tag, or a command of one word. */
-const NEXT_ITEM = /[;&,][A-Za-z_][\w.-]{1,40}=|&amp;|<\/|[;&|]{1,2}[a-z]{2,}(?![^;&|<>])/;
+const NEXT_ITEM = /[;&,][A-Za-z_][\w.-]{0,40}=|&amp;|<\/|\)\]\(|[;&|]{1,2}[a-z]{2,}(?![^;&|<>])/;
 const CODE =
   /^[!(*&@[{]*[A-Za-z_$][\w$]*(?:[?!]?\.[A-Za-z_$#][\w$]*|->\w+|::\w+)*(?:[([<]|\?\.|\|\||&&|[,;)}]|$)|^[([{/=>|]/;
+const MINIFIED_CODE = /^(?:![01][,;}]|[\w$]{1,3}(?:=>|,[\w$]{1,2}\.\w+=|=[\w$]{1,2}[.(]|\.[a-z]\w+[=:(,]))/;
 const TYPE =
   /^(?:str(?:ing)?|text|number|int|bool(?:ean)?|any|unknown|never|void|object|bytes|required|optional|await|function|async|typeof|this)$/i;
 
@@ -22,10 +23,13 @@ interface Name {
   isVariable: boolean;
 }
 
+/** A variable as Kubernetes writes it, with its name on one line and its value on the next. */
+const VALUE_LINE = String.raw`(?<=name: {1,4}["']?[\w.-]{1,64})["']?\r?\n {0,64}value: {1,4}`;
+
 /** A value whose name says secret: in an environment, a query, a connection string, an option, JSON, YAML or XML. */
 export const NAMED_VALUE: Detector = {
   pattern: new RegExp(
-    String.raw`(${LAST_WORD})((?:\\{0,7}["']\]?)?[ \t]{0,32}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,32}|>|(?<=--[a-z-]{3,32}) )(?=\S)`,
+    String.raw`(${LAST_WORD})((?:\\{0,7}["']\]?)?[ \t]{0,32}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,32}|${VALUE_LINE}|>|(?<=--[a-z-]{3,32}) )(?=\S)`,
     'gi',
   ),
   read(text, { 0: matched, 1: lastWord, 2: separator, index }, report) {
@@ -40,7 +44,7 @@ export const NAMED_VALUE: Detector = {
 
     const end = endOfQuoted(text, quoteEnd, quoteEnd - start - 1);
     // The quote may close a string, as in `"password=" + value`.
-    if (end === undefined || /^\s*[+,.)]\s|^[,)\]}]+$/.test(text.slice(quoteEnd, Math.min(end, quoteEnd + 8)))) {
+    if (end === undefined || /^\s*[+,.)]\s|^\),|^[,)\]}]+$/.test(text.slice(quoteEnd, Math.min(end, quoteEnd + 8)))) {
       return end === undefined ? readBare(text, quoteEnd, name, separator!, report) : undefined;
     }
     readQuoted(name, text.slice(quoteEnd, end), (from, to) => report(quoteEnd + from, quoteEnd + to));
@@ -86,11 +90,13 @@ function readBare(text: string, start: number, name: Name, separator: string, re
   const word = text.slice(start, endOf(WORD, text, start));
   END_OF_LINE.lastIndex = start + word.length;
   const endsLine = END_OF_LINE.test(text);
+  // A message or a default in the shell's `${NAME:?…}`.
+  if (separator === ':' && word[0] === '?') return undefined;
   if (isPlaceholder(word) || /^(?:\$[({]|\{\{|`|<[a-z])/.test(word)) return undefined;
   const next = word.search(endsLine ? NEXT_ITEM : /[;&|<>]|,[A-Za-z_]\w{1,40}=/);
   let value = next < 0 ? word : word.slice(0, next);
   value = value.slice(0, lengthBeforeCommand(value)).replace(endsLine && name.isVariable ? /;$/ : /[,;)\]}]{1,4}$/, '');
-  if (isPlaceholder(value) || !isSecret(name, value)) return undefined;
+  if (isPlaceholder(value) || !isSecret(name, value) || (!endsLine && MINIFIED_CODE.test(word))) return undefined;
   if (!name.isVariable && !isLiteral(name, value, word, separator, endsLine)) return undefined;
   const end = value.length === 160 ? endOf(REST_OF_LONG_WORD, text, start + 160) : start + value.length;
   report(start, end);
@@ -108,13 +114,17 @@ function isLabel({ text, secrecy }: Name, value: string): boolean {
   if (/\s/.test(value)) return secrecy !== 'password' || /pass(?:word|phrase)|^\P{Ll}\D*$|[.:?]$/u.test(value);
   const letters = (words: string): string => words.toLowerCase().replace(/[\W_]/g, '');
   return (
-    TYPE.test(value) || letters(text).endsWith(letters(value)) || /^[A-Z]+(?:_[A-Z]+)+$|^[~^]\d+\.\d|\$\{/.test(value)
+    TYPE.test(value) ||
+    letters(text).endsWith(letters(value)) ||
+    /^[A-Z]+(?:_[A-Z]+)+$|^[~^]?\d+\.\d+\.\d+$|^0x[\da-fA-F]{1,4}$|[\u3040-\u9fff]{3}|\$\{/.test(value)
   );
 }
 
 /** Whether a value without quotes is data. It may also be code, or the next word of a sentence. */
 function isLiteral(name: Name, value: string, word: string, separator: string, endsLine: boolean): boolean {
   const isName = /^[A-Za-z_$][\w$]*$/.test(value);
+  // A variable in code is assigned with spaces, and its statement goes on or ends in a semicolon.
+  if (separator.includes(' =') && (!endsLine || word.endsWith(';'))) return false;
   if (looksRandom(value) && (isName || !CODE.test(word) || /^[\w.+/=-]{24}/.test(value)))
     return !/[([]/.test(value[0]!);
   if (name.secrecy === 'possible' || isLabel(name, value) || (!isName && CODE.test(word))) return false;

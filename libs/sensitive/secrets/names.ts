@@ -7,12 +7,16 @@ export const LAST_WORD = String.raw`(?:pass(?:word|wd|phrase|code)?|pwd|secret|t
 const SUFFIX = /(?<=[a-z])_?(?:\d+|prod|production|live|dev|test|staging|old|new|value|b64|base64)$/;
 const RULES: [RegExp, Secrecy | undefined][] = [
   // Cursors, and keys that are meant to be seen.
-  [/(?:page|next|continuation|pagination|progress|cursor|sync|resume|cancel|idempotency)_?(?:token|key)s?$/, undefined],
+  [
+    /(?:page|lock|next|continuation|pagination|progress|cursor|sync|resume|cancel|idempotency)_?(?:token|key)s?$/,
+    undefined,
+  ],
   [/(?:public|pub|publishable|site|cache|primary|foreign|partition|sort|object|routing|gpg)_?keys?$/, undefined],
   [/pass(?:word|wd|phrase|code)$|(?:db|mysql|smtp|mail|admin|user|root|redis|auth|ssh|ftp)_?(?:pass|pwd)$/, 'password'],
   [/secret$|(?:api|secret|access|private|signing|encryption|master|account|auth)_?key(?:_base)?$/, 'secret'],
   [/(?:api|access|refresh|auth|bearer|bot|session|private)_?token$/, 'secret'],
-  [/(?:^|_)(?:pass|pwd)$/, 'password'],
+  [/(?:^|_)pwd$/, 'password'],
+  [/(?:^|_)pass$/, 'secret'],
   [/(?:token|secret|password|credential|authorization)s?$|(?:^|_)(?:auth|sig)$|(?:amz|goog)_signature$/, 'possible'],
   [/(?:api|access|app|client|license|subscription|service|admin|shared|session|hmac|jwt)_?keys?$/, 'possible'],
 ];

@@ -38,30 +38,28 @@ function readKey(text: string, headerStart: number, bodyStart: number, report: R
     end = to;
     hasBody = true;
   };
-  /** The last line is short, and only what follows it shows that it is one. */
-  let short: [number, number] | undefined;
+  let expectsLastLine = false;
   PARTS.lastIndex = bodyStart;
   for (let part; (part = PARTS.exec(text)) && part.index - end <= LONGEST_GAP;) {
     const { 0: run, 1: side, index } = part;
     if (side === 'BEGIN') break;
     if (side === 'END') {
-      if (short) take(...short);
       if (hasBody) take(index, index + run.length);
       break;
     }
-    if (isKeyLine(run)) {
-      take(index, index + run.length);
-      short = undefined;
-    } else if (hasBody && run[0] !== '\\' && /[A-Z+=]|[a-z]\d|\d[a-z]/.test(run)) {
-      const isLast = run.endsWith('=') || index + run.length >= text.length - 2;
-      if (isLast && LINE_BREAK.test(text.slice(end, index))) take(index, index + run.length);
-      else if (/^(?:[\r\n"']|\\+[nr]| -----)/.test(text.slice(index + run.length, index + run.length + 8))) {
-        short = [index, index + run.length];
-      }
-    }
+    const runEnd = index + run.length;
+    const isFull = isKeyLine(run);
+    if (!isFull && !(expectsLastLine && isLastLine(run, text.slice(runEnd, runEnd + 8)))) continue;
+    take(index, runEnd);
+    expectsLastLine = isFull;
   }
   if (hasBody) report(start, end);
   return end;
+}
+
+/** It may be short, but it ends its line and is no plain word. */
+function isLastLine(run: string, after: string): boolean {
+  return /[A-Z+=]|[a-z]\d|\d[a-z]/.test(run) && (run.endsWith('=') || /^(?:[\r\n"']|\\+[nr]| ----|$)/.test(after));
 }
 
 /** A path is base64 too, but has few capitals. */

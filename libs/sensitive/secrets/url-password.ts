@@ -16,12 +16,12 @@ export const URL_PASSWORD: Detector = {
       USER_INFO.lastIndex = start;
       const [, user, password] = USER_INFO.exec(text) ?? [];
       if (!user || !password || PORT.test(password)) return;
-      // Documentation's `user:password@host`.
+      // As documentation writes it.
       if (/^user(?:name)?:$/i.test(user) && NAMES_A_PASSWORD.test(password)) return;
       check(password, start + user.length);
     } else if (matched === '@tcp(') {
       const password = /:([^\s:"']+)$/.exec(text.slice(Math.max(0, index - 128), index))?.[1];
-      if (password) check(password, index - password.length);
+      if (password && !NAMES_A_PASSWORD.test(password)) check(password, index - password.length);
     } else if (/\bcurl [^\n]*[ -]$|\bcurl $/.test(text.slice(Math.max(0, index - 256), index))) {
       check(/^[^\s"'\\]*/.exec(text.slice(start, start + 512))![0], start);
     }
