@@ -64,6 +64,7 @@ export async function startNode(settings: Settings, logger: Logger, onDatabaseLo
     else if (replaced > 0) logger.log.info({ revoked: replaced }, 'PDP_ADMIN_KEY has replaced the earlier key');
     await app.init();
     const port = await listen(app, settings);
+    settings.listeningPort = port;
     closers.push(() => app.get(LoadShedder).stop(fastify));
 
     app.get(Sweep).start(port);

@@ -31,9 +31,7 @@ export async function serve(env: Environment): Promise<void> {
   process.stdout.write(greeting(settings, node));
 }
 
-function greeting({ host, databaseUrl, dataDir, adminKey }: Settings, { port, firstKey }: RunningNode): string {
-  const reachable = host === '0.0.0.0' || host === '::' ? '127.0.0.1' : host;
-  const url = `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${port}`;
+function greeting({ localUrl: url, databaseUrl, dataDir, adminKey }: Settings, { firstKey }: RunningNode): string {
   const request = { principal: { type: TYPES.human, id: 'jane.doe' }, action: 'get_user' };
   const keyLines = firstKey ? `\nAdmin key, shown only this once:\n\n  export PDP_KEY=${firstKey}\n` : '';
   return `

@@ -23,10 +23,21 @@ function url(...schemes: string[]): z.ZodString {
 }
 
 const adminKey = z.string().regex(/^[!-~]{24,512}$/, 'must be 24 to 512 ASCII characters, with no spaces');
-const catalogUrl = url('http', 'https').refine(
+const webUrl = url('http', 'https').refine(
   (text) => new URL(text).username === '' && new URL(text).password === '',
   'must not hold a user name or password',
 );
+const publicUrl = webUrl
+  .refine((text) => !/[?#]/.test(text), 'must not hold a query or a fragment')
+  .transform((text) => new URL(text).href.replace(/\/+$/, ''));
+// Standard Webhooks asks for 24 to 64 bytes.
+const webhookSecret = z
+  .string('is required with PDP_APPROVAL_WEBHOOK_URL; make one with: echo whsec_$(openssl rand -base64 32)')
+  .refine((text) => {
+    const base64 = text.replace(/^whsec_/, '');
+    const bytes = Buffer.from(base64, 'base64');
+    return bytes.toString('base64') === base64 && bytes.length >= 24 && bytes.length <= 64;
+  }, 'must be 24 to 64 bytes in base64, with or without the prefix whsec_');
 const logLevel = z
   .string()
   .toLowerCase()
@@ -59,7 +70,7 @@ export class Settings extends EnvironmentReader {
   readonly amqpUrl = this.read('AMQP_URL', url('amqp', 'amqps').optional());
   readonly dataDir = resolve(this.read('PDP_DATA_DIR', z.string().default('.mcp-pdp')));
   readonly adminKey = this.read('PDP_ADMIN_KEY', adminKey.optional());
-  readonly catalogUrl = this.read('PDP_CATALOG_URL', catalogUrl.optional());
+  readonly catalogUrl = this.read('PDP_CATALOG_URL', webUrl.optional());
   readonly catalogRefreshSeconds = this.read('PDP_CATALOG_REFRESH_SECONDS', integer(1, 7 * SECONDS_A_DAY).default(600));
   readonly sweepSeconds = this.read('PDP_SWEEP_SECONDS', integer(1, SECONDS_A_DAY).default(5));
   readonly maxStaleSeconds = this.read(
@@ -72,4 +83,28 @@ export class Settings extends EnvironmentReader {
   readonly logRetentionDays = this.read('PDP_LOG_RETENTION_DAYS', integer(1, MAX_RETENTION_DAYS).default(90));
   readonly spoolBytes = this.read('PDP_SPOOL_BYTES', integer(2 ** 17, 2 ** 40).default(LIMITS.spoolBytes));
   readonly logLevel = this.read('PDP_LOG_LEVEL', logLevel.default('info'));
+  readonly approvalWebhookUrl = this.read('PDP_APPROVAL_WEBHOOK_URL', webUrl.optional());
+  readonly approvalWebhookSecret = this.read(
+    'PDP_APPROVAL_WEBHOOK_SECRET',
+    this.approvalWebhookUrl ? webhookSecret : webhookSecret.optional(),
+  );
+  readonly #publicUrl = this.read('PDP_PUBLIC_URL', publicUrl.optional());
+  /** With PORT=0, it is known only once the node listens. */
+  listeningPort = this.port;
+
+  /** Where this node answers, without a slash at the end. */
+  get localUrl(): string {
+    const host = this.host === '0.0.0.0' || this.host === '::' ? '127.0.0.1' : this.host;
+    return `http://${host.includes(':') ? `[${host}]` : host}:${this.listeningPort}`;
+  }
+
+  /** Where people reach the service, without a slash at the end. Links start with it. */
+  get publicUrl(): string {
+    return this.#publicUrl ?? this.localUrl;
+  }
+
+  /** The console's page for an approval request. */
+  approvalUrl(id: string): string {
+    return `${this.publicUrl}/approvals/${id}`;
+  }
 }

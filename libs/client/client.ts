@@ -163,6 +163,28 @@ export class PdpClient extends BaseClient {
     return this.send('DELETE', `keys/${segment(id)}`);
   }
 
+  /** What a gate polls while it holds a call. */
+  getApprovalStatus(id: string, options?: CallOptions): Promise<{ status: Api.ApprovalStatus }> {
+    return this.send('GET', `approvals/${segment(id)}/status`, options);
+  }
+
+  /** Newest first, without arguments. An approver gets only the requests that they may answer. */
+  listApprovals(query?: Api.PageQuery & { status?: Api.ApprovalStatus }): Promise<Api.Page<Api.Approval>> {
+    return this.send('GET', 'approvals', { query });
+  }
+
+  getApproval(id: string): Promise<Api.Approval> {
+    return this.send('GET', `approvals/${segment(id)}`);
+  }
+
+  approve(id: string, answer: { comment?: string } = {}): Promise<Api.Approval> {
+    return this.send('POST', `approvals/${segment(id)}/approve`, { body: answer });
+  }
+
+  reject(id: string, answer: { comment?: string } = {}): Promise<Api.Approval> {
+    return this.send('POST', `approvals/${segment(id)}/reject`, { body: answer });
+  }
+
   /** Newest first. */
   listChanges(query?: Api.PageQuery & { kind?: Api.ChangeKind; subject?: string }): Promise<Api.Page<Api.Change>> {
     return this.send('GET', 'changes', { query });
