@@ -173,8 +173,8 @@ describe('the other kinds', () => {
     `a${card}f`,
     iban.slice(0, -1) + ((Number(iban.at(-1)) + 1) % 10),
     values.iban('DE', '1'.repeat(17)),
-    ...['000-12-3456', '666-12-3456', '900-12-3456', '123-00-4567', '123-45-0000', `1-${ssn}`],
-    ...['react@19.3.1', 'logo@2x.png', 'git@github.com:a/b.git', 'ssh://git@example.com/a', '@scope/name'],
+    ...`000-12-3456 666-12-3456 900-12-3456 123-00-4567 123-45-0000 1-${ssn}`.split(' '),
+    ...'react@19.3.1 logo@2x.png git@github.com:a/b.git ssh://git@example.com/a @scope/name'.split(' '),
   ])('case %# is none', (text) => expect(redact(text)).toBe(text));
 });
 
