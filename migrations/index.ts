@@ -2,10 +2,12 @@ import { Store1798800000001 } from './1798800000001-store.js';
 import { Seed1798800000002 } from './1798800000002-seed.js';
 import { DecisionLog1798800000003 } from './1798800000003-decision-log.js';
 import { CatalogsAndLog1798800000004 } from './1798800000004-catalogs-and-log.js';
+import { Safeguards1798800000005 } from './1798800000005-safeguards.js';
 
 export const MIGRATIONS = [
   Store1798800000001,
   Seed1798800000002,
   DecisionLog1798800000003,
   CatalogsAndLog1798800000004,
+  Safeguards1798800000005,
 ];
