@@ -1,3 +1,4 @@
+export { obligationsIn, rememberedIn } from './analysis/annotations.js';
 export { catalogWarnings } from './analysis/catalog-warnings.js';
 export { isGuard } from './analysis/dependencies.js';
 export { NameChecker } from './analysis/name-checker.js';
@@ -22,6 +23,7 @@ export { PolicySet } from './policies/policy-set.js';
 export type { PolicySource } from './policies/policy.js';
 export { bucketOf, governs } from './policies/rollout.js';
 export { isSafeguardAnnotation, parseSafeguard } from './safeguards/annotations.js';
+export { parseDuration } from './safeguards/conditions.js';
 export { Counter, type Use } from './safeguards/counter.js';
 export * from './safeguards/state.js';
 export type { Snapshot } from './snapshot.js';

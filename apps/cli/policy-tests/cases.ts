@@ -1,7 +1,15 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { simulate } from '#cedar';
-import { PdpError, formatRef, type DecisionRequest, type Entity, type EntityRef, type PolicyTrace } from '#contracts';
-import { Directory, PolicySet, parseEntity, type Vocabulary } from '#engine';
+import {
+  PdpError,
+  formatRef,
+  type DecisionRequest,
+  type Entity,
+  type EntityRef,
+  type PolicyTrace,
+  type Verdict,
+} from '#contracts';
+import { Directory, PolicySet, SafeguardState, parseEntity, type Snapshot, type Vocabulary } from '#engine';
 import type { ValuePath } from '#yaml-source';
 import { readJsonEntities } from '../entities/json.js';
 import type { SourcedEntity } from '../entities/sourced-entity.js';
@@ -11,6 +19,7 @@ import type { CheckedPolicies } from '../policy-files/offline.js';
 import { resolveRef } from '../service.js';
 import { badInput } from '../terminal/failure.js';
 import type { FilePosition } from '../terminal/output.js';
+import { makeCall, repeatCall, type Call, type RepeatedCallResult } from './calls.js';
 import { mismatches } from './expectation.js';
 import type { TestCase, TestFile } from './test-file.js';
 
@@ -19,6 +28,8 @@ export interface CaseResult extends FilePosition {
   passed: boolean;
   problems: string[];
   policies: PolicyTrace[];
+  /** In the order of time. */
+  earlier: (RepeatedCallResult & FilePosition)[];
 }
 
 /** A Monday at noon, so that a case without `at` gives the same answer whenever it runs. */
@@ -38,20 +49,59 @@ export async function* runCases(test: TestFile, checked: CheckedPolicies): Async
     const place = test.positionOf(['cases', index]);
     const at = testCase.at ?? test.at ?? DEFAULT_INSTANT;
     const own = parseEntities(inline(testCase.entities, ['cases', index]), vocabulary);
-    // Written at the case's own instant, so that lastUsedDaysAgo is what the file says.
-    for (const agent of agents) directory.put(agent, at);
-    store(directory, own, at, place);
+    // Written at each call's own instant, so that lastUsedDaysAgo is what the file says.
+    const writeEntities = (instant: number): void => {
+      for (const agent of agents) directory.put(agent, instant);
+      store(directory, own, instant, place);
+    };
     const policies = testCase.policies ? choosePolicies(checked, testCase.policies, place) : sharedPolicies;
-    const request = await requestOf(testCase, directory).catch(atPosition(place));
     const snapshot = { revision: 0, vocabulary, directory, policies };
-    const outcome = await simulate(cedar, snapshot, request, at).catch(asOutcome);
+    const state = new SafeguardState();
+
+    const earlier: CaseResult['earlier'] = [];
+    for (const call of earlierCalls(test, index, at)) {
+      writeEntities(call.at);
+      const result = await requestOf(call, directory)
+        .then((request) => repeatCall(snapshot, state, { ...call, request }, call.times))
+        .catch(atPosition(call.place));
+      earlier.push({ ...call.place, ...result });
+    }
+    writeEntities(at);
+    const request = await requestOf(testCase, directory).catch(atPosition(place));
+    const outcome = await tracedCall(snapshot, state, { request, at, approval: testCase.approval }).catch(asOutcome);
     for (const { uid } of own.values()) directory.delete(uid);
     for (const key of own.keys()) if (shared.has(key)) directory.put(shared.get(key)!, at);
 
-    const problems = mismatches(testCase.expect, outcome);
-    const trace = outcome instanceof PdpError ? [] : outcome.trace.policies;
-    yield { name: testCase.name, ...place, passed: problems.length === 0, problems, policies: trace };
+    const problems = mismatches(testCase.expect, outcome, state.remembered(request.principal, at));
+    const trace = outcome instanceof PdpError ? [] : outcome.trace;
+    yield { name: testCase.name, ...place, passed: problems.length === 0, problems, policies: trace, earlier };
   }
+}
+
+type EarlierCall = TestCase['earlier'][number] & { at: number; place: FilePosition };
+
+/** Oldest first, and those of one instant as they are written. */
+function earlierCalls(test: TestFile, index: number, now: number): EarlierCall[] {
+  const calls = test.cases[index]!.earlier.map((call, position) => {
+    const place = test.positionOf(['cases', index, 'earlier', position]);
+    const at = call.at ?? now - (call.ago ?? 0);
+    if (at > now) {
+      const message = `this earlier call comes after its case, which is at ${new Date(now).toISOString()}`;
+      atPosition(place)(new PdpError('MALFORMED_REQUEST', message));
+    }
+    return { ...call, at, place };
+  });
+  return calls.sort((a, b) => a.at - b.at);
+}
+
+async function tracedCall(
+  snapshot: Snapshot,
+  state: SafeguardState,
+  call: Call,
+): Promise<Verdict & { trace: PolicyTrace[] }> {
+  const { request, at } = call;
+  const { trace } = await simulate(cedar, snapshot, request, at, state.remembered(request.principal, at));
+  return { ...makeCall(snapshot, state, call), trace: trace.policies };
 }
 
 function asOutcome(error: unknown): PdpError {
@@ -109,7 +159,7 @@ function choosePolicies({ policies }: CheckedPolicies, ids: string[] | undefined
   return chosen;
 }
 
-async function requestOf({ request }: TestCase, directory: Directory): Promise<DecisionRequest> {
+async function requestOf({ request }: Pick<TestCase, 'request'>, directory: Directory): Promise<DecisionRequest> {
   const find = async (ref: string | EntityRef): Promise<EntityRef> =>
     typeof ref === 'string' ? resolveRef(ref, (candidate) => Promise.resolve(directory.has(candidate))) : ref;
   const resource = request.resource === undefined ? undefined : await find(request.resource);

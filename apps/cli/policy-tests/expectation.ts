@@ -3,19 +3,24 @@ import { PdpError, type Obligation, type Verdict } from '#contracts';
 import { obligationText } from '../terminal/decisions.js';
 import type { Expectation } from './test-file.js';
 
+type Scalar = string | number | boolean | null;
+
 /** How the outcome differs from what a case expects. Only the fields that the case gives are compared. */
-export function mismatches(expected: Expectation, outcome: Verdict | PdpError): string[] {
-  if (outcome instanceof PdpError) {
-    return outcome.code === expected.error ? [] : [`the request was refused with ${outcome.code}: ${outcome.message}`];
-  }
+export function mismatches(expected: Expectation, outcome: Verdict | PdpError, remembered: string[]): string[] {
   const found: string[] = [];
-  const compare = (field: string, wanted: string | boolean | undefined, got: string | boolean): void => {
+  const compare = (field: string, wanted: Scalar | undefined, got: Scalar): void => {
     if (wanted !== undefined && wanted !== got) found.push(`${field}: expected ${wanted}, got ${got}`);
   };
   const list = (items: string[]): string => `[${items.toSorted().join(', ')}]`;
+  compare('remembered', expected.remembered && list(expected.remembered), list(remembered));
+  if (outcome instanceof PdpError) {
+    if (outcome.code !== expected.error) found.push(`the request was refused with ${outcome.code}: ${outcome.message}`);
+    return found;
+  }
   compare('error', expected.error, 'none');
   for (const field of ['decision', 'allowed', 'reason'] as const) compare(field, expected[field], outcome[field]);
   compare('policyIds', expected.policyIds && list(expected.policyIds), list(outcome.policyIds));
+  compare('retryAfterSeconds', expected.retryAfterSeconds, outcome.retryAfterSeconds ?? null);
   if (expected.message !== undefined) {
     compare('message', JSON.stringify(expected.message), JSON.stringify(outcome.message ?? ''));
   }

@@ -28,6 +28,7 @@ export async function testPolicies(
 
   const traces = results.flatMap((result) => result.policies);
   const held = new Set(traces.filter(({ result }) => result === 'HELD').map(({ id }) => id));
+  for (const call of results.flatMap(({ earlier }) => earlier)) for (const id of call.held) held.add(id);
   const neverHeld = policies.filter(({ id, status }) => status !== 'DEPRECATED' && !held.has(id)).map(({ id }) => id);
   const failures = results.filter(({ passed }) => !passed);
   const passed = results.length - failures.length;
@@ -52,11 +53,17 @@ async function sortPaths(paths: string[]): Promise<{ policyPaths: string[]; test
   return { policyPaths: policyPaths.length > 0 ? policyPaths : named.map(dirname), testFiles };
 }
 
-function describeFailure({ name, file, line, problems, policies }: CaseResult): string {
+function describeFailure({ name, file, line, problems, policies, earlier }: CaseResult): string {
+  const refused = earlier
+    .filter(({ refusal }) => refusal !== undefined)
+    .map(
+      (call) =>
+        `  line ${call.line}: ${call.allowed} of ${count(call.times, 'earlier call')} allowed, then ${call.refusal}`,
+    );
   const reasons = policies.map(
     (policy) => `    ${policy.id} (${policy.effect}) ${policy.result}: ${conditionText(policy)}`,
   );
-  return [`FAIL ${file}:${line}: ${name}`, ...problems.map((problem) => `  ${problem}`), ...reasons]
+  return [`FAIL ${file}:${line}: ${name}`, ...problems.map((problem) => `  ${problem}`), ...reasons, ...refused]
     .map(oneLine)
     .join('\n');
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { DECISIONS, ERROR_STATUS } from '#contracts';
 import { decisionRequestSchema, entityRefSchema } from '#contracts/schemas';
+import { parseDuration } from '#engine';
 import { YamlSource, type ValuePath } from '#yaml-source';
 import { readText } from '../files.js';
 import { parseInstant } from '../options.js';
@@ -9,6 +10,7 @@ import { badInput } from '../terminal/failure.js';
 import type { FileDiagnostic, FilePosition } from '../terminal/output.js';
 
 const MAX_ALIASES = 10_000;
+const MAX_TIMES = 100_000;
 
 const jsonObject = z.record(z.string(), z.json());
 const typedRef = z.preprocess(
@@ -24,6 +26,9 @@ const instant = z
   .string()
   .transform(parseInstant)
   .refine(Number.isFinite, 'write an instant such as 2026-03-02T12:00:00Z');
+const AGE = 'write a duration such as 30s, 1h30m or 7d';
+const age = z.string(AGE).transform(parseDuration).pipe(z.number(AGE).min(0, AGE));
+const TIMES = `write a whole number from 1 to ${MAX_TIMES}`;
 const upperCase = z.string().toUpperCase();
 
 const entity = z.strictObject({
@@ -48,6 +53,8 @@ const expectation = z
     policyIds: z.array(z.string()),
     obligations: z.array(obligation),
     message: z.string(),
+    retryAfterSeconds: z.int().min(1).nullable(),
+    remembered: z.array(z.string()),
     error: z.string().refine((code) => code in ERROR_STATUS, 'write an error code, such as INVALID_TARGET'),
   })
   .partial()
@@ -70,10 +77,29 @@ const request = decisionRequestSchema.pick({ action: true, actionType: true, mcp
   context: jsonObject.optional(),
 });
 
+const call = {
+  request,
+  approval: z
+    .string('write approved or rejected')
+    .toLowerCase()
+    .pipe(z.enum(['approved', 'rejected'], 'write approved or rejected'))
+    .optional(),
+};
+
+const earlierCall = z
+  .strictObject({
+    ...call,
+    at: instant.optional(),
+    ago: age.optional(),
+    times: z.int(TIMES).min(1, TIMES).max(MAX_TIMES, TIMES).default(1),
+  })
+  .refine(({ at, ago }) => at === undefined || ago === undefined, { error: 'give at or ago, not both', path: ['ago'] });
+
 const testCase = z.strictObject({
   name: z.string().min(1),
   ...setting,
-  request,
+  earlier: z.array(earlierCall).default([]),
+  ...call,
   expect: expectation,
 });
 

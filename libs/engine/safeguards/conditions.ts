@@ -19,9 +19,14 @@ function refuseParameter(params: Params, key: string, expected: string, refuse: 
   else refuse(`has ${key}=${JSON.stringify(params[key])}, which is not ${expected}`);
 }
 
+/** A duration as Cedar writes it, in milliseconds. Undefined for any other text. */
+export function parseDuration(text: string): number | undefined {
+  const parsed = attempt(() => CONSTRUCTORS.duration.parse(text));
+  return parsed instanceof EvaluationError ? undefined : Number(parsed.amount);
+}
+
 function readDuration(params: Params, key: string, refuse: Refuse): number {
-  const parsed = attempt(() => CONSTRUCTORS.duration.parse(params[key] ?? ''));
-  const ms = parsed instanceof EvaluationError ? 0 : Number(parsed.amount);
+  const ms = parseDuration(params[key] ?? '') ?? 0;
   if (ms <= 0 || ms > MAX_DAYS * DAY_MS) {
     refuseParameter(params, key, `a duration such as 30s, 1h or 7d, of up to ${MAX_DAYS} days`, refuse);
   }
