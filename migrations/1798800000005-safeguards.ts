@@ -4,6 +4,8 @@ import type { MigrationInterface, QueryRunner } from 'typeorm';
 //
 // A row of `safeguard_state` is one counter, or one principal's remembered names. Each allowed call rewrites it, so its
 // page keeps room for the next version, and its value is never compressed.
+//
+// An approval's `approvers` is `approversOf(request)`, from apps/pdp/approvals/approvers.ts.
 const TABLES = `
   CREATE TABLE safeguard_state (
     key text COLLATE "C" PRIMARY KEY,
@@ -22,6 +24,7 @@ const TABLES = `
     created_at timestamptz NOT NULL,
     expires_at timestamptz NOT NULL,
     request json NOT NULL,
+    approvers text[] NOT NULL DEFAULT '{}',
     arguments json,
     answer json,
     used_decision_id uuid,
@@ -32,6 +35,7 @@ const TABLES = `
   CREATE INDEX ON approvals (principal_key, expires_at) WHERE state = 'pending';
   CREATE INDEX ON approvals (created_at, id);
   CREATE INDEX ON approvals (expires_at);
+  CREATE INDEX ON approvals USING gin (approvers);
   CREATE INDEX approvals_with_arguments ON approvals (expires_at) WHERE arguments IS NOT NULL;
   CREATE INDEX ON approvals (notify_at) WHERE notify_at IS NOT NULL;
 `;

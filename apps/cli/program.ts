@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addAccessReviewCommands } from './commands/access-review.js';
+import { addApprovalCommands } from './commands/approvals.js';
 import { addCatalogCommands } from './commands/catalog.js';
 import { addDatabaseCommands } from './commands/database.js';
 import { addDirectoryCommands } from './commands/directory.js';
@@ -43,6 +44,7 @@ export function createProgram(): Command {
   addLogCommands(program);
   addAccessReviewCommands(program);
   program.commandsGroup('Administer:');
+  addApprovalCommands(program);
   addDirectoryCommands(program);
   addCatalogCommands(program);
   addSchemaCommands(program);

@@ -1,4 +1,5 @@
 import { Module, type DynamicModule } from '@nestjs/common';
+import { ApprovalsModule } from './approvals/approvals.module.js';
 import { AuthzenModule } from './authzen/authzen.module.js';
 import { CatalogModule } from './catalog/catalog.module.js';
 import { ConsoleModule } from './console/console.module.js';
@@ -27,6 +28,7 @@ import { SimulationModule } from './simulation/simulation.module.js';
     SimulationModule,
     RolloutModule,
     GatesModule,
+    ApprovalsModule,
     AuthzenModule,
     HistoryModule,
     HealthModule,

@@ -6,6 +6,8 @@ import type { FastifyInstance } from 'fastify';
 import { Cedar } from '#cedar';
 import { PdpError, messageOf } from '#contracts';
 import { AppModule } from './app.module.js';
+import { ApprovalCleanup } from './approvals/approval-cleanup.js';
+import { ApprovalWebhook } from './approvals/approval-webhook.js';
 import { CatalogFetcher } from './catalog/catalog-fetcher.js';
 import { DataFolder } from './database/data-folder.js';
 import { Database } from './database/database.js';
@@ -71,6 +73,8 @@ export async function startNode(settings: Settings, logger: Logger, onDatabaseLo
     // That write came before the node could tell the others.
     if (replaced) app.get(Notices).publish(app.get(Store).snapshot.revision);
     app.get(CatalogFetcher).start();
+    app.get(ApprovalCleanup).start();
+    app.get(ApprovalWebhook).start();
     // Made last: the key is shown only once, so nothing may fail between making it and showing it.
     return { port, firstKey: await keys.createFirst(), stop };
   } catch (error) {

@@ -1,6 +1,6 @@
 import type { EntityRef } from './entities.js';
 
-export const ROLES = ['admin', 'author', 'enforcer', 'auditor', 'caller'] as const;
+export const ROLES = ['admin', 'author', 'enforcer', 'auditor', 'approver', 'caller'] as const;
 export type Role = (typeof ROLES)[number];
 
 /** Each route asks for one permission. A `caller` key holds none: it only names its bearer to a gate. */
@@ -8,8 +8,14 @@ export const PERMISSIONS = {
   /** What a gate needs: decisions, tool lists, identities and events. */
   enforce: ['admin', 'enforcer'],
   read: ['admin', 'author', 'auditor'],
-  /** Reads that gates and people both need: catalogs, access searches, the key's own role. */
+  /** Reads that gates and people both need: catalogs and access searches. */
   lookup: ['admin', 'author', 'auditor', 'enforcer'],
+  /** The key's own name and role. */
+  readOwnKey: ['admin', 'author', 'auditor', 'enforcer', 'approver'],
+  /** Approval requests without their arguments. An approver reads only those that they may answer. */
+  readApprovals: ['admin', 'author', 'auditor', 'approver'],
+  /** Seeing an approval request's arguments, and answering it. */
+  approve: ['admin', 'approver'],
   /** Policy writes, simulations and replays. */
   author: ['admin', 'author'],
   /** Writes to the directory, the schema, catalogs and keys. */
@@ -24,7 +30,7 @@ export function holds(role: Role, permission: Permission): boolean {
 export interface KeyInput {
   name: string;
   role: Role;
-  /** Required of a `caller` key, and refused on any other. */
+  /** Required of a `caller` or `approver` key, and refused on any other. */
   principal?: EntityRef;
   clientId?: string;
   expiresAt?: string;

@@ -23,6 +23,7 @@ export const LIMITS = {
   catalogBytes: 8 * MIB,
   catalogTools: 5000,
   spoolBytes: 1024 * MIB,
+  commentBytes: 4 * KIB,
   pageItems: 1000,
   /** Errors, or warnings, about one policy, entity or catalog. */
   diagnostics: 20,

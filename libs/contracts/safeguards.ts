@@ -69,7 +69,8 @@ export interface Approval extends ApprovalRef {
   createdAt: string;
   /** The decision that first asked. */
   requestDecisionId: string;
-  answer?: { approved: boolean; at: string; by: string; comment?: string };
+  /** `by` is `person:ID`, or `key:NAME` for an admin key. */
+  answer?: { approved: boolean; at: string; by: string; keyId: string; comment?: string };
   /** The decision that allowed the call. */
   usedDecisionId?: string;
 }
@@ -111,7 +112,11 @@ export function formatDuration(ms: number): string {
 }
 
 /** A safeguard's conditions in words, one phrase for each. */
-export function describeSafeguard({ limit, approval, memory }: Safeguard): string[] {
+export function describeSafeguard({
+  limit,
+  approval,
+  memory,
+}: Pick<Safeguard, 'limit' | 'approval' | 'memory'>): string[] {
   const phrases: string[] = [];
   if (limit) {
     const what =

@@ -167,7 +167,7 @@ describe('roles', () => {
     await signIn(page, 'not-a-key');
     await textOf(page.getByRole('alert')).toContain('does not know this key');
     await signIn(page, await keyFor('enforcer'));
-    await textOf(page.getByRole('alert')).toContain('admin, author or auditor');
+    await textOf(page.getByRole('alert')).toContain('admin, author, auditor or approver');
   });
 
   test('a key made in the console works, and revoking it ends its holder’s session', async () => {

@@ -33,9 +33,10 @@ export function addKeyCommands(program: Command): void {
   defineWithJson(key, 'create <name>', 'make a key and print it, once', [
     'key create ci --role author --expires 90d',
     'key create reports --role caller --principal report-bot',
+    'key create sam --role approver --principal sam.lee',
   ])
     .addOption(choice('--role <role>', 'what the key may do', ROLES).makeOptionMandatory())
-    .option('--principal <entity>', 'whom a caller key stands for')
+    .option('--principal <entity>', 'whom a caller or approver key stands for')
     .option('--client-id <id>', 'the client that a caller key is used through')
     .option('--expires <time>', 'a date, an instant, or a time from now (12h, 90d)', futureInstant)
     .action(async (name: string, options: CreateOptions) => {

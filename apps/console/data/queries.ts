@@ -15,7 +15,11 @@ const PAGE_SIZE = 50;
 
 export type Pages<Item> = UseInfiniteQueryResult<Item[]>;
 
-export function usePages<Item>(queryKey: unknown[], list: (page: PageQuery) => Promise<Page<Item>>): Pages<Item> {
+export function usePages<Item>(
+  queryKey: unknown[],
+  list: (page: PageQuery) => Promise<Page<Item>>,
+  refetchInterval?: number,
+): Pages<Item> {
   return useInfiniteQuery({
     queryKey,
     queryFn: ({ pageParam }) => list({ limit: PAGE_SIZE, cursor: pageParam }),
@@ -23,6 +27,7 @@ export function usePages<Item>(queryKey: unknown[], list: (page: PageQuery) => P
     getNextPageParam: (page) => page.nextCursor,
     select: ({ pages }) => pages.flatMap((page) => page.items),
     placeholderData: keepPreviousData,
+    refetchInterval,
   });
 }
 

@@ -24,7 +24,9 @@ export function hasCode(error: unknown, code: ErrorCode): boolean {
 
 export async function signIn(key: string): Promise<void> {
   const refused = new Error('The service does not know this key. It may have expired or been revoked.');
-  const wrongRole = new Error('This key is for a gate or a caller. Sign in with an admin, author or auditor key.');
+  const wrongRole = new Error(
+    'This key is for a gate or a caller. Sign in with an admin, author, auditor or approver key.',
+  );
   if (!/^[ -~]+$/.test(key)) throw refused;
   const info = await clientFor(key)
     .getOwnKey()
@@ -32,7 +34,7 @@ export async function signIn(key: string): Promise<void> {
       if (hasCode(error, 'UNAUTHENTICATED')) throw refused;
       throw hasCode(error, 'ACCESS_DENIED') ? wrongRole : error;
     });
-  if (!holds(info.role, 'read')) throw wrongRole;
+  if (!holds(info.role, 'read') && !holds(info.role, 'approve')) throw wrongRole;
   session.set({ key, info });
 }
 

@@ -15,6 +15,7 @@ const POWERS: Record<Role, string> = {
   author: 'May read everything, write policies, simulate and replay.',
   enforcer: 'For a gate or gateway: asks for decisions and reports calls.',
   auditor: 'May read everything, and change nothing.',
+  approver: 'Names a person, who may answer the approval requests that are meant for them. It opens nothing else.',
   caller: 'Names a person or an agent to a gate. It opens nothing here.',
 };
 
@@ -27,6 +28,7 @@ export function NewKey({ onClose }: { onClose: () => void }): ReactNode {
         name: form.name.trim(),
         role,
         expiresAt: instantOfInput(form.expiresAt),
+        ...(role === 'approver' && { principal: { type: TYPES.human, id: form.id.trim() } }),
         ...(role === 'caller' && {
           principal: { type: form.type, id: form.id.trim() },
           clientId: form.clientId.trim() || undefined,
@@ -54,6 +56,7 @@ export function NewKey({ onClose }: { onClose: () => void }): ReactNode {
     <Confirm title="New key" verb="Create key" write={create} onClose={onClose}>
       <Input label="Name" hint="The change history shows it as the author of each change." required {...bind('name')} />
       <Select label="Role" hint={POWERS[role]} options={optionsOf(ROLES)} {...bind('role')} />
+      {role === 'approver' && <EntityInput label="Person" required entityType={TYPES.human} {...bind('id')} />}
       {role === 'caller' && (
         <>
           <div className="fields">

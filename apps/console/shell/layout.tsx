@@ -1,6 +1,6 @@
 import { Compass, Lock, LogOut, Monitor, Moon, Sun } from 'lucide-react';
 import { useEffect, useRef, useState, type ReactNode } from 'react';
-import { Link, NavLink, Route, Routes, useLocation } from 'react-router';
+import { Link, Navigate, NavLink, Route, Routes, useLocation } from 'react-router';
 import type { KeyInfo } from '#client';
 import { can, signOut } from '../data/session';
 import { drafts } from '../policies/drafts';
@@ -25,7 +25,10 @@ export function Layout({ info }: { info: KeyInfo }): ReactNode {
     scrollTo(0, 0);
   }, [pathname]);
 
-  const denied = (
+  // An approver has one screen, so every other path leads to it.
+  const denied = !can('read') ? (
+    <Navigate to="/approvals" replace />
+  ) : (
     <Page title="Not for this key">
       <Empty icon={Lock} title={`The ${info.role} role cannot use this screen`}>
         Sign in with an author or admin key.

@@ -7,11 +7,14 @@ import {
   Library,
   ScrollText,
   ShieldCheck,
+  UserCheck,
   type LucideIcon,
 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Permission } from '#client';
 import { Agents } from '../agents/agents';
+import { ApprovalPage } from '../approvals/approval-page';
+import { Approvals } from '../approvals/approvals';
 import { Catalogs } from '../catalogs/catalogs';
 import { Changes } from '../changes/changes';
 import { Keys } from '../keys/keys';
@@ -36,6 +39,8 @@ export const SCREENS: Screen[] = [
   { path: '/policies/:id', view: PolicyPage, needs: 'read' },
   { path: '/new-policy', view: NewPolicy, needs: 'author' },
   { path: '/log', view: DecisionLog, needs: 'read', menu: { label: 'Decision log', icon: ScrollText } },
+  { path: '/approvals', view: Approvals, needs: 'readApprovals', menu: { label: 'Approvals', icon: UserCheck } },
+  { path: '/approvals/:id', view: ApprovalPage, needs: 'readApprovals' },
   { path: '/simulator', view: Simulator, needs: 'author', menu: { label: 'Simulator', icon: FlaskConical } },
   { path: '/agents', view: Agents, needs: 'read', menu: { label: 'Agents', icon: Bot } },
   { path: '/catalogs', view: Catalogs, needs: 'read', menu: { label: 'Catalogs', icon: Library } },

@@ -23,7 +23,7 @@ export function SignIn(): ReactNode {
         {'notice' in current && current.notice && attempt.isIdle && <Notice tone="warn">{current.notice}</Notice>}
         <Input
           label="Key"
-          hint="An admin, author or auditor key. It stays in this tab until you close it."
+          hint="An admin, author, auditor or approver key. It stays in this tab until you close it."
           type="password"
           required
           autoFocus

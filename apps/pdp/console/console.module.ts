@@ -16,6 +16,8 @@ const SCREENS = [
   '/policies/:id',
   '/new-policy',
   '/log',
+  '/approvals',
+  '/approvals/:id',
   '/simulator',
   '/agents',
   '/catalogs',

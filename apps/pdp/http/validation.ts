@@ -80,6 +80,8 @@ export class DtoPipe extends ValidationPipe {
     if (type === 'param' && !isStorable(value as string))
       throw malformed(`${data} must not hold a NUL or a lone surrogate`);
     if (!this.toValidate(metadata)) return value;
+    // A DTO with `static optional` may be left out whole.
+    if (value === undefined && 'optional' in metatype!) return {};
     if (!isObject(value)) throw malformed('the body must be a JSON object');
     countObjects(value, '', 0);
     return super.transform(type === 'query' ? fromQuery(value, metatype!.prototype as object) : value, metadata);

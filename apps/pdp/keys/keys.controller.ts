@@ -17,7 +17,7 @@ class PrincipalDto {
 class KeyDto implements KeyInput {
   @IsDefined() @IsText(200) @IsNotEmpty() name!: string;
   @IsDefined() @IsIn(ROLES) role!: Role;
-  /** Whom a caller key names. */
+  /** Whom a caller or approver key names. */
   @IsObject() @ValidateNested() @Type(() => PrincipalDto) principal?: PrincipalDto;
   /** The client that a caller key's bearer uses. */
   @IsText() @IsNotEmpty() clientId?: string;
@@ -35,7 +35,7 @@ export class KeysController {
   }
 
   @Get('self')
-  @Route('lookup', 'Describe the key that makes this request')
+  @Route('readOwnKey', 'Describe the key that makes this request')
   self(@Req() request: FastifyRequest): KeyInfo {
     return request.key!;
   }

@@ -59,8 +59,13 @@ export class KeysService {
 
   async create(input: KeyInput, actor: Actor): Promise<CreatedKey> {
     const { role, principal, clientId, expiresAt } = input;
-    if (role !== 'caller' && (principal ?? clientId))
-      throw malformed('only a caller key takes a principal or a clientId');
+    if (role !== 'caller' && clientId) throw malformed('only a caller key takes a clientId');
+    if (role !== 'caller' && role !== 'approver' && principal) {
+      throw malformed('only a caller key or an approver key takes a principal');
+    }
+    if (role === 'approver' && principal?.type !== TYPES.human) {
+      throw malformed(`an approver key needs a principal of type ${TYPES.human}`);
+    }
     if (role === 'caller' && principal?.type !== TYPES.human && principal?.type !== TYPES.agent) {
       throw malformed(`a caller key needs a principal of type ${TYPES.human} or ${TYPES.agent}`);
     }

@@ -1,0 +1,118 @@
+import { Injectable } from '@nestjs/common';
+import { Counter } from 'prom-client';
+import { MAX as MAX_UUID, validate as isUuid } from 'uuid';
+import { PdpError, holds, type Approval, type ApprovalStatus, type KeyInfo, type Page } from '#contracts';
+import { Database } from '../database/database.js';
+import { decodeCursor, pageOf, type PageQueryDto } from '../http/paging.js';
+import { malformed } from '../http/validation.js';
+import { Settings } from '../settings.js';
+import { Store } from '../store/store.js';
+import { Metrics } from '../telemetry/metrics.js';
+import { COLUMNS, COLUMNS_WITH_ARGUMENTS, HAS_STATUS, STATUS, approvalOf, type ApprovalRow } from './approval-rows.js';
+import { findApprover } from './approvers.js';
+
+/** Takes the two parameters that `scopeOf` gives, as $1 and $2. */
+const IN_SCOPE = `($1::text[] IS NULL OR (approvers && $1 AND $2 <> ALL (approvers)))`;
+
+/** Reads and answers approval requests. The safeguards step makes and uses them. */
+@Injectable()
+export class ApprovalsService {
+  private readonly answers: Counter<'result'>;
+
+  constructor(
+    private readonly store: Store,
+    private readonly database: Database,
+    private readonly settings: Settings,
+    metrics: Metrics,
+  ) {
+    this.answers = new Counter({
+      name: 'mcp_pdp_approval_answers_total',
+      help: 'Approval requests answered through this node',
+      labelNames: ['result'],
+      registers: [metrics.registry],
+    });
+    for (const result of ['approved', 'rejected']) this.answers.inc({ result }, 0);
+  }
+
+  /** Newest first. */
+  async list(
+    { status, limit, cursor }: PageQueryDto & { status?: ApprovalStatus },
+    key: KeyInfo,
+  ): Promise<Page<Approval>> {
+    const [micros, id] = decodeCursor<[number, string]>(cursor, [Number.MAX_SAFE_INTEGER, MAX_UUID]);
+    if (!isUuid(id)) throw malformed('cursor is not a nextCursor of this list');
+    const rows = await this.database.query<ApprovalRow & { micros: number }>(
+      `SELECT ${COLUMNS}, (extract(epoch FROM created_at) * 1000000)::float8 AS micros FROM approvals
+       WHERE ${IN_SCOPE} AND ${status ? HAS_STATUS[status] : 'true'}
+         AND (created_at, id) < (timestamptz 'epoch' + $3 * interval '1 microsecond', $4)
+       ORDER BY created_at DESC, id DESC LIMIT $5`,
+      [...this.scopeOf(key), micros, id, limit + 1],
+    );
+    const { items, nextCursor } = pageOf(rows, limit, (row) => [row.micros, row.id]);
+    return { items: items.map((row) => approvalOf(row, this.settings)), nextCursor };
+  }
+
+  /** Only those who may answer it see the arguments. */
+  async get(id: string, key: KeyInfo): Promise<Approval> {
+    const columns = holds(key.role, 'approve') ? COLUMNS_WITH_ARGUMENTS : COLUMNS;
+    const [row] = await this.database.query<ApprovalRow>(
+      `SELECT ${columns} FROM approvals WHERE ${IN_SCOPE} AND id = $3`,
+      [...this.scopeOf(key), checkedId(id)],
+    );
+    if (!row) throw notFound(id);
+    return approvalOf(row, this.settings);
+  }
+
+  async status(id: string): Promise<{ status: ApprovalStatus }> {
+    const [row] = await this.database.query<{ status: ApprovalStatus }>(
+      `SELECT ${STATUS} AS status FROM approvals WHERE id = $1`,
+      [checkedId(id)],
+    );
+    if (!row) throw notFound(id);
+    return row;
+  }
+
+  async answer(
+    id: string,
+    result: 'approved' | 'rejected',
+    comment: string | undefined,
+    key: KeyInfo,
+  ): Promise<Approval> {
+    // Another node may just have disabled this person, or taken them out of a group.
+    if (key.principal) await this.store.catchUp();
+    const by = key.principal ? `person:${key.principal.id}` : `key:${key.name}`;
+    const [row] = await this.database.query<ApprovalRow>(
+      `UPDATE approvals SET state = $4, answer = json_strip_nulls(json_build_object(
+         'approved', $4 = 'approved', 'at', now(), 'by', $5::text, 'keyId', $6::text, 'comment', $7::text))
+       WHERE ${IN_SCOPE} AND id = $3 AND ${HAS_STATUS.pending} RETURNING ${COLUMNS_WITH_ARGUMENTS}`,
+      [...this.scopeOf(key), checkedId(id), result, by, key.id, comment || null],
+    );
+    if (!row) throw alreadyEnded(await this.get(id, key));
+    this.answers.inc({ result });
+    return approvalOf(row, this.settings);
+  }
+
+  /** An approver's key reaches the requests that its person may answer. Other roles reach all. */
+  private scopeOf({ role, principal }: KeyInfo): unknown[] {
+    if (role !== 'approver') return [null, null];
+    const approver = findApprover(this.store.snapshot.directory, principal!);
+    if (!approver) throw new PdpError('ACCESS_DENIED', "this key's person is disabled or no longer stored");
+    return [approver.names, approver.exception];
+  }
+}
+
+function checkedId(id: string): string {
+  if (!isUuid(id)) throw notFound(id);
+  return id;
+}
+
+function notFound(id: string): PdpError {
+  return new PdpError('NOT_FOUND', `no approval request ${JSON.stringify(id)} that this key may see`);
+}
+
+function alreadyEnded({ answer, expiresAt }: Approval): PdpError {
+  const cause = answer
+    ? `was already ${answer.approved ? 'approved' : 'rejected'} by ${answer.by} at ${answer.at}`
+    : `expired at ${expiresAt}`;
+  return new PdpError('CONFLICT', `the request ${cause}`);
+}
