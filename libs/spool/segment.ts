@@ -85,13 +85,13 @@ export class Segment {
     ftruncateSync(this.file!, size);
   }
 
-  /** Up to `length` bytes from the first that is not delivered. There are none if the file has been cut or removed. */
-  peek(length: number): Buffer {
+  /** Up to `length` bytes, by default from the first that is not delivered. There are none if the file has been cut or removed. */
+  peek(length: number, start = this.delivered): Buffer {
     if (!statSync(this.path, { throwIfNoEntry: false })) return Buffer.alloc(0);
-    const bytes = Buffer.allocUnsafe(Math.min(length, this.size - this.delivered));
+    const bytes = Buffer.allocUnsafe(Math.min(length, this.size - start));
     const file = openSync(this.path, 'r');
     try {
-      return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, this.delivered));
+      return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, start));
     } finally {
       closeSync(file);
     }

@@ -29,6 +29,8 @@ export interface SpoolBatch {
   /** The records in UTF-8, each followed by a newline. */
   lines: Buffer;
   records(): string[];
+  /** The `lines` of each undamaged frame of the segment, delivered or not, for a record that refers to another. */
+  wholeSegment(): Iterable<Buffer>;
 }
 
 /** The records appended in one turn of the event loop, which are written as one frame. */
@@ -52,6 +54,8 @@ export class Spool {
   setAsideBytes = 0;
   /** Changes when a segment ends or a write fails. A record may refer back to an earlier one of the same epoch only. */
   epoch = 0;
+  /** Counts the writes. Records that are appended under one number are kept or damaged together. */
+  frame = 0;
   private readonly maxBytes: number;
   private readonly onProblem: (message: string) => void;
   private readonly unlock: () => void;
@@ -210,6 +214,7 @@ export class Spool {
     const { pending } = this;
     if (!pending) return;
     this.pending = undefined;
+    this.frame++;
     const frame = encodeFrame(pending.records);
     if (!this.fits(frame.length)) return pending.finish(this.refuseAsFull());
     try {
@@ -292,5 +297,15 @@ function batchOf(segment: Segment, bytes: Buffer): SpoolBatch | undefined {
   if (size === 0) return undefined;
   const lines = Buffer.concat(parts);
   const records = (): string[] => lines.toString('utf8', 0, lines.length - 1).split('\n');
-  return { segment: segment.id, start: segment.acknowledged, end: segment.delivered + size, count, lines, records };
+  const wholeSegment = (): Iterable<Buffer> => undamagedLines(segment.peek(segment.size, 0));
+  const [start, end] = [segment.acknowledged, segment.delivered + size];
+  return { segment: segment.id, start, end, count, lines, records, wholeSegment };
+}
+
+function* undamagedLines(bytes: Buffer): Generator<Buffer> {
+  for (let at = 0; at < bytes.length;) {
+    const frame = decodeFrame(bytes, at);
+    if (frame) yield frame.lines;
+    at = frame?.end ?? at + damagedSize(bytes.subarray(at));
+  }
 }

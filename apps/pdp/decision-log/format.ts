@@ -14,6 +14,10 @@ import { escapeText } from './text.js';
 export const RECORD = {
   /** A row of `log_outcomes`. It comes before the first call of its segment that names it, and may be repeated. */
   outcome: 'O',
+  /** The same in short: its day since 1970, its id, and the text of `packOutcome`. */
+  packedOutcome: 'V',
+  /** The text of `packParts`. A part's number holds for one segment, where it comes before the outcomes that name it. */
+  parts: 'P',
   /** A row of `log_calls`, with `at` in milliseconds. */
   decision: 'D',
   /** The same, for a call that got no decision. A gate may report it twice. */
@@ -99,6 +103,10 @@ export const OUTCOME_COLUMNS: { name: string; type: string; nullable?: true; tex
   { name: 'named_policies', type: 'jsonb', text: ({ outcome }) => JSON.stringify(namedPolicies(outcome)) },
   { name: 'body', type: 'json', text: ({ body }) => body },
 ];
+
+export function outcomeRecord(row: OutcomeRow): string {
+  return [RECORD.outcome, ...OUTCOME_COLUMNS.map((column) => column.text(row))].join('\t');
+}
 
 function namedPolicies({ policyIds, obligations, needs = [], shadow }: StoredOutcome): string[] {
   const safeguards = [...obligations, ...needs].map(({ policyId }) => policyId);

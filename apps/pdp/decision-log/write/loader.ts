@@ -5,9 +5,15 @@ import type { Database } from '../../database/database.js';
 import { DAY_MS, dayOf, timeOf, type Day } from '../days.js';
 import { CALL_COLUMNS, OUTCOME_COLUMNS, RECORD } from '../format.js';
 import type { Partitions } from './partitions.js';
+import { Unpacker, type OnRefused } from './unpacker.js';
 
 /** SQLSTATE classes that a record causes: bad data, a broken constraint (also a missing partition), a size limit. */
 const RECORD_ERROR = /^(22|23|54)/;
+
+/** The unpacker reads these kinds of record, and the database passes over them. */
+const PACKED_KINDS: string[] = [RECORD.parts, RECORD.packedOutcome];
+/** Unpacked outcomes can be a hundred times the size of their batch, so they are loaded this much at a time. */
+const UNPACKED_BYTES = 512 * 1024;
 
 /** Inserts into `table` from `records`, where `f` is a record's kind and then the text of each column. */
 function insertInto(table: string, columns: { name: string; type: string; nullable?: true }[]): string {
@@ -28,7 +34,8 @@ function loadStatement(claim: string, onRepeatedDecision: string): string {
     records AS MATERIALIZED (
       SELECT ascii(line) AS kind, string_to_array(line, E'\\t') AS f
       FROM string_to_table($1::text COLLATE "C", E'\\n') AS line
-      WHERE line <> '' AND EXISTS (SELECT FROM claim)
+      WHERE line <> '' AND ${PACKED_KINDS.map((kind) => `ascii(line) <> ascii('${kind}')`).join(' AND ')}
+        AND EXISTS (SELECT FROM claim)
     ),
     outcomes AS (
       ${insertInto('log_outcomes', OUTCOME_COLUMNS)} WHERE kind = ascii('${RECORD.outcome}')
@@ -70,14 +77,16 @@ const LOAD_ONCE = loadStatement(
 /** Slower, and safe to repeat without a position. */
 const LOAD_MISSING = loadStatement('SELECT', 'ON CONFLICT DO NOTHING');
 
-type OnRefused = (record: string, reason: string) => void;
-
-/** Loads spool records exactly once. The database splits them: in the usual case they are not even decoded here. */
+/** Loads spool records exactly once. The database splits them: in the usual case no call is even decoded here. */
 export class SpoolLoader {
+  private readonly unpacker: Unpacker;
+
   constructor(
     private readonly database: Pick<Database, 'query'>,
     private readonly partitions: Partitions,
-  ) {}
+  ) {
+    this.unpacker = new Unpacker(database);
+  }
 
   /**
    * Returns the offset up to which the database has the batch's segment. That is `batch.end` unless the batch didn't
@@ -86,9 +95,11 @@ export class SpoolLoader {
   async load(batch: Omit<SpoolBatch, 'count'>, onRefused: OnRefused): Promise<number> {
     const insertAndAdvance = (lines: Buffer | string): Promise<unknown[]> =>
       this.database.query(LOAD_ONCE, [lines, batch.segment, batch.start, batch.end]);
-    const advanced = await insertAndAdvance(batch.lines).catch(async (error: unknown) => {
+    const outcomes = await this.unpack(batch, onRefused);
+    const lines = outcomes.length > 0 ? Buffer.concat([batch.lines, Buffer.from(outcomes.join('\n'))]) : batch.lines;
+    const advanced = await insertAndAdvance(lines).catch(async (error: unknown) => {
       if (!isRecordError(error)) throw error;
-      await this.loadValidRecords(await this.makePartitions(batch.records(), onRefused), onRefused);
+      await this.loadValidRecords(await this.makePartitions([...outcomes, ...batch.records()], onRefused), onRefused);
       return insertAndAdvance('');
     });
     if (advanced.length > 0) return batch.end;
@@ -97,6 +108,20 @@ export class SpoolLoader {
       [batch.segment],
     );
     return Number(stored?.loaded ?? 0);
+  }
+
+  /** Returns the batch's new outcomes, to be loaded with it. If they are too large for that, it loads most of them. */
+  private async unpack(batch: Omit<SpoolBatch, 'count'>, onRefused: OnRefused): Promise<string[]> {
+    const records: string[] = [];
+    let bytes = 0;
+    for await (const record of this.unpacker.outcomeRecords(batch, onRefused)) {
+      records.push(record);
+      bytes += record.length;
+      if (bytes < UNPACKED_BYTES) continue;
+      await this.loadValidRecords(records.splice(0), onRefused);
+      bytes = 0;
+    }
+    return records;
   }
 
   /** Returns the records, without those whose day can't have a partition. */

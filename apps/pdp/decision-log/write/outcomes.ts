@@ -1,19 +1,24 @@
 import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import type { DecisionRequest } from '#contracts';
-import type { DecisionResult } from '#engine';
+import type { DecisionResult, Rule } from '#engine';
 import type { Day } from '../days.js';
-import { OUTCOME_COLUMNS, RECORD, storedFinding, type StoredOutcome } from '../format.js';
+import { RECORD, storedFinding, type StoredFinding, type StoredOutcome } from '../format.js';
+import { headPartOf, packOutcome, rulePartOf } from '../packed-outcome.js';
 import { SHARED_FIELDS, sharedValues } from '../stored-fields.js';
 import { KeyTree } from './key-tree.js';
+import { Part } from './parts.js';
 
 const CACHE_BYTES = 24 * 1024 * 1024;
+const HEADS_BYTES = 4 * 1024 * 1024;
 /** Results are packed three bits each into small integers, which keeps a lookup short. */
 const MAX_PACKED = 8 ** 9;
 
 export interface EncodedOutcome {
-  /** Made from the content, so every node gives an outcome the same one. */
   id: string;
   record: string;
+  /** Those that the record names. */
+  parts: Part[];
   /** The spool's epoch when the record was last appended. */
   epoch: number;
 }
@@ -21,6 +26,12 @@ export interface EncodedOutcome {
 /** Encodes each distinct outcome once. Its key is the day, every shared field, and the findings. */
 export class OutcomeCache {
   private readonly tree = new KeyTree<EncodedOutcome>(CACHE_BYTES);
+  private readonly heads = new LRUCache<string, Part>({
+    maxSize: HEADS_BYTES,
+    sizeCalculation: ({ json }) => json.length,
+  });
+  private readonly rules = new WeakMap<Rule, Part>();
+  private partCount = 0;
 
   get(day: Day, request: DecisionRequest, outcome: DecisionResult): EncodedOutcome {
     let node = this.tree.root().at(day);
@@ -48,19 +59,39 @@ export class OutcomeCache {
         .at(shadow?.reason)
         .atList(shadow?.policyIds ?? []);
     }
-    if (!node.value) {
-      node.value = encodeOutcome(day, describeDecision(request, outcome));
-      this.tree.bytes += node.value.record.length;
-    }
-    return node.value;
+    return (node.value ??= this.encode(day, request, outcome));
+  }
+
+  private encode(day: Day, request: DecisionRequest, result: DecisionResult): EncodedOutcome {
+    const outcome = describeDecision(request, result);
+    const rules = result.findings.map((list, at) =>
+      list.map(({ rule }, index) => this.rules.get(rule) ?? this.addRule(rule, outcome.findings[at]![index]!)),
+    );
+    const head = this.headOf(JSON.stringify(headPartOf(outcome)));
+    const id = outcomeIdOf(JSON.stringify(outcome));
+    const numbers = rules.map((list) => list.map(({ number }) => number));
+    const record = [RECORD.packedOutcome, day, id, packOutcome(head.number, numbers, outcome)].join('\t');
+    const parts = [head, ...new Set(rules.flat())];
+    this.tree.bytes += record.length + head.json.length + 8 * parts.length;
+    return { id, record, parts, epoch: -1 };
+  }
+
+  private addRule(rule: Rule, finding: StoredFinding): Part {
+    const part = new Part(this.partCount++, JSON.stringify(rulePartOf(finding)));
+    this.rules.set(rule, part);
+    return part;
+  }
+
+  private headOf(json: string): Part {
+    const part = this.heads.get(json) ?? new Part(this.partCount++, json);
+    this.heads.set(json, part);
+    return part;
   }
 }
 
-export function encodeOutcome(day: Day, outcome: StoredOutcome): EncodedOutcome {
-  const body = JSON.stringify(outcome);
-  const id = BigInt.asIntN(64, BigInt(`0x${hash('sha256', body).slice(0, 16)}`)).toString();
-  const columns = OUTCOME_COLUMNS.map((column) => column.text({ day, id, outcome, body }));
-  return { id, record: [RECORD.outcome, ...columns].join('\t'), epoch: -1 };
+/** Made from the content, so every node gives an outcome the same one. */
+export function outcomeIdOf(body: string): string {
+  return BigInt.asIntN(64, BigInt(`0x${hash('sha256', body).slice(0, 16)}`)).toString();
 }
 
 function describeDecision(request: DecisionRequest, outcome: DecisionResult): StoredOutcome {

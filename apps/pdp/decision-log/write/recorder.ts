@@ -3,12 +3,13 @@ import type { DecisionResult } from '#engine';
 import type { Spool } from '#spool';
 import { dayOf, timeOf } from '../days.js';
 import type { CallRequest, CallResult } from '../field-kinds.js';
-import { RECORD, callRecord } from '../format.js';
+import { RECORD, callRecord, outcomeRecord, type StoredOutcome } from '../format.js';
 import { sharedValues } from '../stored-fields.js';
-import { OutcomeCache, encodeOutcome, type EncodedOutcome } from './outcomes.js';
+import { OutcomeCache, outcomeIdOf, type EncodedOutcome } from './outcomes.js';
+import { partsRecords } from './parts.js';
 
 /** The shared record is written again, up to this rate, so that one damaged copy loses few calls. */
-const REPEATED_BYTES_PER_SECOND = 256 * 1024;
+const REPEATED_BYTES_PER_SECOND = 32 * 1024;
 
 interface EncodedDecision {
   sharedPart: EncodedOutcome;
@@ -21,13 +22,12 @@ export class Recorder {
   private second = 0;
   private repeatedBytes = 0;
 
-  constructor(private readonly spool: Pick<Spool, 'append' | 'epoch'>) {}
+  constructor(private readonly spool: Pick<Spool, 'append' | 'epoch' | 'frame'>) {}
 
   appendDecision(id: string, request: DecisionRequest, outcome: DecisionResult, revision: number, now: number): void {
     const { sharedPart, call } = this.encode(id, request, outcome, revision, now);
-    if (this.needsOutcomeRecord(sharedPart, now)) this.spool.append(sharedPart.record, call);
+    if (this.needsOutcomeRecord(sharedPart, now)) this.appendWithOutcomes([sharedPart], [call]);
     else this.spool.append(call);
-    sharedPart.epoch = this.spool.epoch;
   }
 
   encode(
@@ -46,13 +46,21 @@ export class Recorder {
   appendBatch(outcomes: ReadonlySet<EncodedOutcome>, calls: string[]): void {
     const now = Date.now();
     const due = [...outcomes].filter((sharedPart) => this.needsOutcomeRecord(sharedPart, now));
-    this.spool.append(...due.map(({ record }) => record), ...calls);
-    for (const sharedPart of due) sharedPart.epoch = this.spool.epoch;
+    this.appendWithOutcomes(due, calls);
   }
 
   /** Appends all of the events or none. */
   appendEvents(...events: ToolCallEvent[]): void {
     this.spool.append(...events.flatMap(eventRecords));
+  }
+
+  private appendWithOutcomes(outcomes: EncodedOutcome[], calls: string[]): void {
+    const { spool } = this;
+    spool.append(...partsRecords(outcomes, spool), ...outcomes.map(({ record }) => record), ...calls);
+    for (const outcome of outcomes) {
+      outcome.epoch = spool.epoch;
+      for (const part of outcome.parts) part.markNamed(spool);
+    }
   }
 
   /** Whether the outcome's record goes before the call's. */
@@ -77,15 +85,19 @@ function undecidedRecords(event: ToolCallEvent): string[] {
   const request: CallRequest = { principal, action: tool, gateMode: attributes.MCP_POLICY_MODE };
   const result = resultOf(event);
   const at = timeOf(id);
-  const outcome = encodeOutcome(dayOf(at), {
+  const outcome: StoredOutcome = {
     type: 'MCP_TOOL_CALL',
     ...sharedValues(result, request),
     policyIds: [],
     obligations: [],
     findings: [],
-  });
-  const header = { id, at, outcomeId: outcome.id, revision: 0 };
-  return [outcome.record, callRecord(RECORD.undecided, header, result, request)];
+  };
+  const body = JSON.stringify(outcome);
+  const header = { id, at, outcomeId: outcomeIdOf(body), revision: 0 };
+  return [
+    outcomeRecord({ day: dayOf(at), id: header.outcomeId, outcome, body }),
+    callRecord(RECORD.undecided, header, result, request),
+  ];
 }
 
 function resultOf(event: ToolCallEvent): CallResult {
