@@ -37,14 +37,28 @@ const leaf = fc.constantFrom(
   'principal.hasTag("t")',
   'principal is Openiam::Nhi',
   'principal.healthScore > 60',
+  'context.found.contains("email")',
+  'context.remembered.contains("a")',
 );
 const condition = fc.oneof(
   leaf,
   fc.tuple(leaf, fc.constantFrom(') && (', ') || (', ') && !(', ') == ('), leaf).map((parts) => `(${parts.join('')})`),
 );
+const safeguard = fc
+  .constantFrom(
+    '@unless_masked("fields=a")',
+    '@unless_within("calls=1;per=1h")',
+    '@unless_within("sum=n;max=5;per=1h")',
+    '@unless_approved("by=self")',
+    '@unless_remembered("as=a;for=1h") @unless_redacted("kinds=card")',
+  )
+  .map((annotations) => `${annotations} forbid`);
 const policy = fc
   .tuple(
-    fc.constantFrom('permit', 'permit', 'forbid', '@obligation1("LOG") permit'),
+    fc.oneof(
+      { weight: 2, arbitrary: fc.constantFrom('permit', 'permit', 'forbid', '@obligation1("LOG") permit') },
+      { weight: 1, arbitrary: safeguard },
+    ),
     fc.constantFrom('', '', 'in Openiam::Role::"a"', 'is Openiam::Nhi'),
     fc.constantFrom('', `in ${TOOL}::"app"`, `== ${TOOL}::"app/user"`),
     fc.constantFrom(
@@ -72,11 +86,13 @@ function build([app, texts]) {
   return { ...app, policies };
 }
 
-const ARGUMENTS = [undefined, 1, 9, 'x'].flatMap((n) =>
+const ARGUMENTS = [undefined, 1, 9, 'x@example.com'].flatMap((n) =>
   [{}, { id: 'ada', kind: 'HUMAN' }, { id: 'sam', kind: 'HUMAN' }, { id: 'a', kind: 'ROLE' }, { kind: 'ROLE' }].map(
     (rest) => (n ? { n, ...rest } : rest),
   ),
 );
+
+const REMEMBERED = [[], ['a']];
 
 describe('listTools', () => {
   test('never hides a callable tool', () => {
@@ -86,9 +102,11 @@ describe('listTools', () => {
       const listed = listTools(snapshot, { principal: caller, catalog: 'app' }, NOON);
       for (const action of tools.map(({ name }) => `app/${name}`).filter((id) => !listed.includes(id))) {
         hidden++;
-        expect(
-          ARGUMENTS.filter((args) => decide(snapshot, { principal: caller, action, arguments: args }, NOON).allowed),
-        ).toEqual([]);
+        const isAllowed = (args) =>
+          REMEMBERED.some(
+            (names) => decide(snapshot, { principal: caller, action, arguments: args }, NOON, names).allowed,
+          );
+        expect(ARGUMENTS.filter(isAllowed)).toEqual([]);
       }
     });
     fc.assert(property, { seed: 3, numRuns: 600 });
@@ -124,6 +142,8 @@ describe('redecide', () => {
     return { ...call, mcp, argumentNames: argKeys, hadEntities: !!request.entities, hadContext: !!request.context };
   }
 
+  const termsOf = ({ allowed, obligations, needs }) => [allowed, obligations, needs];
+
   test('never guesses', () => {
     const request = fc.record(
       {
@@ -140,18 +160,22 @@ describe('redecide', () => {
       },
       { requiredKeys: ['principal', 'action', 'arguments'] },
     );
-    const counts = { known: 0, unknown: 0 };
+    const counts = { known: 0, unknown: 0, withNeeds: 0 };
     const property = fc.property(store, fc.array(request, { minLength: 10 }), (parts, requests) => {
       const snapshot = build(parts);
-      for (const sent of requests) {
-        const outcome = decide(snapshot, sent, NOON);
-        const verdict = redecide(snapshot, logged(sent, outcome), NOON);
+      // A call that was logged before the policies existed has no amounts, finds or names.
+      const earlier = build([parts[0], []]);
+      for (const [index, sent] of requests.entries()) {
+        const outcome = decide(snapshot, sent, NOON, REMEMBERED[index % 2]);
+        const verdict = redecide(snapshot, logged(sent, index % 3 ? outcome : decide(earlier, sent, NOON)), NOON);
         counts[verdict ? 'known' : 'unknown']++;
         if (!verdict) continue;
-        expect([verdict.allowed, verdict.obligations]).toEqual([outcome.allowed, outcome.obligations]);
+        if (verdict.needs) counts.withNeeds++;
+        expect(termsOf(verdict)).toEqual(termsOf(outcome));
       }
     });
     fc.assert(property, { seed: 4, numRuns: 500 });
+    expect(counts.withNeeds).toBeGreaterThan(30);
     expect(counts.unknown).toBeGreaterThan(200);
     expect(counts.known).toBeGreaterThan(2 * counts.unknown);
   });

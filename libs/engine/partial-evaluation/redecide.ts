@@ -71,7 +71,10 @@ export function redecide(snapshot: Snapshot, call: LoggedCall, at: number): Verd
   });
   const verdict = certainVerdict(admission, possible);
   // Applied last: for such a caller, a permit that holds is not always the better case.
-  return verdict && call.refusesObligations ? withoutMandatory(verdict) : verdict;
+  const final = verdict && call.refusesObligations ? withoutMandatory(verdict) : verdict;
+  // An amount that no budget read at the time may have been one that can't be read.
+  const lacksAmount = final?.needs?.some(({ limit }) => limit?.sum !== undefined && amounts?.[limit.sum] === undefined);
+  return lacksAmount ? undefined : final;
 }
 
 function certainVerdict(admission: Admission, possible: PossibleResults[][]): Verdict | undefined {
