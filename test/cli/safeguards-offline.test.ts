@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ROOT } from '#support/processes';
-import { workspace } from './helpers.js';
+import { MISSPELT_SAFEGUARDS } from '../fixtures/safeguards/misspelt.js';
+import { rule, workspace } from './helpers.js';
 
 const fixture = (name: string) => readFileSync(join(ROOT, 'test/fixtures/safeguards', name), 'utf8');
 const shop = (yaml: string) =>
@@ -57,4 +58,26 @@ describe.concurrent('policy test', () => {
     expect(code).toBe(2);
     expect(stderr).toMatch(/p\.test\.yaml:6:.*comes after its case, which is at 2026-01-05T12:00/);
   });
+});
+
+test('policy validate refuses each misspelt safeguard at its place, and knows what the folder remembers', async () => {
+  const reader = (name: string) =>
+    `@id("${name}") ${rule('forbid', 'whoami', ` when { context.remembered.contains("${name}") }`)}`;
+  const { code, stdout } = await workspace({
+    'bad.cedar': MISSPELT_SAFEGUARDS.map(
+      ([annotation, effect], at) => `  ${annotation} @id("p${at}") ${rule(effect, 'get_user')}`,
+    ).join('\n'),
+    'readers.cedar': `${reader('seen')}\n${reader('sen')}`,
+    'writer.cedar': `@id("writer") @unless_remembered("as=seen;for=1h") ${rule('forbid', 'get_user')}`,
+  }).run('policy validate . --json');
+  const { errors, warnings } = JSON.parse(stdout);
+  expect(code).toBe(1);
+  expect(errors).toMatchObject(
+    MISSPELT_SAFEGUARDS.map(([, , cause], at) => ({
+      line: at + 1,
+      column: 3,
+      message: expect.stringContaining(cause),
+    })),
+  );
+  expect(warnings).toMatchObject([{ file: 'readers.cedar', line: 2, help: 'did you mean `seen`?' }]);
 });

@@ -6,6 +6,7 @@ import { TYPES } from '#client';
 import { Dice } from '#support/differential/dice';
 import { eventually } from '#support/processes';
 import { readSeed } from '#support/snapshot';
+import { MISSPELT_SAFEGUARDS } from '../fixtures/safeguards/misspelt.js';
 import { PEOPLE, catalogOf, changed, newServer, randomCall, randomForbid, requestFor } from './changing-server.js';
 import { activeAgent, forbid, person, role, useService } from './fixtures.js';
 
@@ -336,5 +337,93 @@ describe('a rule that cannot work', () => {
       code: 'INVALID_POLICY',
       errors: [{ message: '@obligation1 does nothing on a forbid', line: 1, column: 1 }],
     });
+  });
+});
+
+describe('safeguards', () => {
+  const whoami = forbid('whoami', 'true');
+  const warningsOn = async (id: string) => (await pdp.client.getPolicy(id)).warnings;
+
+  it.each(MISSPELT_SAFEGUARDS)('%s is refused at its place', async (annotation, effect, cause) => {
+    const cedar = `// Why.\n  ${annotation}\n${whoami.replace('forbid', effect)}`;
+    const errors = [{ line: 2, column: 3, message: expect.stringContaining(cause) }];
+    await expect(enforce('bad', cedar)).rejects.toMatchObject({ code: 'INVALID_POLICY', errors });
+    await expect(pdp.client.getPolicy('bad')).rejects.toMatchObject({ status: 404 });
+  });
+
+  it('warn at the annotation of an approver who is not stored, and of a field that no tool lists', async () => {
+    const text = `@unless_masked("fields=emial")\n@unless_approved("by=group:on-call")\n${forbid('get_user', 'true')}`;
+    expect((await enforce('typos', text)).warnings).toMatchObject([
+      { line: 2, column: 1, message: expect.stringContaining('"on-call" is not in the directory') },
+      { line: 1, column: 1, help: 'did you mean `email`?' },
+    ]);
+    await pdp.client.putEntities([{ uid: group('on-call') }]);
+    await pdp.client.putCatalog('default', edited('"email"', '"emial"'));
+    expect(await warningsOn('typos')).toEqual([]);
+    await expect(pdp.client.putCatalog('default', seeded)).rejects.toMatchObject(disarming('typos'));
+  });
+
+  it('a warning about a remembered name follows the other policies', async () => {
+    const reader = { id: 'reader', cedar: forbid('get_user', 'context.remembered.contains("me")') };
+    const writer = { id: 'writer', cedar: `@unless_remembered("as=me;for=1h") ${whoami}` };
+    const warning = [{ line: 1, message: 'no active policy remembers "me"' }];
+    const push = async (policies, options = {}) => (await pdp.client.applyPolicies({ policies, ...options })).warnings;
+    expect(await push([reader], { dryRun: true })).toMatchObject(warning);
+    expect(await push([reader, writer], { dryRun: true })).toEqual([]);
+    expect(await push([reader, writer])).toEqual([]);
+    expect(await warningsOn('reader')).toEqual([]);
+    expect(await push([{ ...reader, cedar: `${reader.cedar} ` }], { dryRun: true, prune: true })).toMatchObject(
+      warning,
+    );
+    await pdp.client.updatePolicy('writer', { status: 'DRAFT' });
+    expect(await warningsOn('reader')).toMatchObject(warning);
+    await pdp.client.updatePolicy('writer', { status: 'ACTIVE' });
+    expect(await warningsOn('reader')).toEqual([]);
+  });
+
+  it('a prune takes only a copy with the same conditions for a copy', async () => {
+    const [limit, approval] = ['@unless_within("calls=1;per=1h")', '@unless_approved("by=sponsor")'];
+    const replace = (annotations: string) =>
+      pdp.client.applyPolicies({
+        policies: [{ id: 'new', cedar: `${annotations} ${whoami}`, enforcementMode: 'FULL' }],
+        prune: true,
+      });
+    await enforce('old', whoami);
+    await expect(replace(limit)).rejects.toMatchObject(disarming('old'));
+    await pdp.client.updatePolicy('old', { cedar: `${limit} ${approval} ${whoami}` });
+    await expect(replace(limit)).rejects.toMatchObject(disarming('old'));
+    await expect(replace(`${limit.replace('1;', '9;')} ${approval}`)).rejects.toMatchObject(disarming('old'));
+    expect(await replace(`${approval} ${limit}`)).toMatchObject({ deleted: ['old'] });
+  });
+
+  it('the group whose members one covers cannot be deleted', async () => {
+    await pdp.client.putEntities([{ uid: group('temps') }, { uid: person('tim'), parents: [group('temps')] }]);
+    const text = '@unless_within("calls=1;per=1h") forbid (principal in Openiam::Group::"temps", action, resource);';
+    await enforce('quota', text);
+    await expect(pdp.client.deleteEntity(group('temps'))).rejects.toMatchObject(disarming('quota'));
+  });
+
+  it.each(['found', 'remembered'])("an action's own context.%s is what the caller sends", async (field) => {
+    const schema = (context: string) =>
+      `namespace Own { entity File; action edit appliesTo { principal: Openiam::User::Human, resource: File, context: { ${context} } }; }`;
+    const rule = (effect: string) =>
+      `${effect} (principal, action == Own::Action::"edit", resource) when { context.${field}.contains("mine") };`;
+    const own = schema(`${field}: Set<String>`);
+    await pdp.client.putSchema(schema(''));
+    await enforce('rule', rule('forbid'));
+    await expect(pdp.client.putSchema(own)).rejects.toMatchObject(disarming('rule'));
+    await pdp.client.updatePolicy('rule', { cedar: rule('permit') });
+    await pdp.client.putSchema(own);
+    expect(await warningsOn('rule')).toEqual([]);
+    const call = {
+      principal: person('sam'),
+      actionType: 'Own::Action',
+      action: 'edit',
+      resource: { type: 'Own::File', id: 'a' },
+    };
+    for (const ask of ['decide', 'simulate']) {
+      expect((await pdp.client[ask]({ ...call, context: { [field]: ['mine'] } })).reason).toBe('PERMITTED');
+      expect((await pdp.client[ask]({ ...call, context: { [field]: [] } })).reason).toBe('NO_PERMIT');
+    }
   });
 });

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { checkPolicies, loadVocabulary, nameWarnings } from '#cedar';
 import { DEFAULT_CATALOG, POLICY_DEFAULTS, type Catalog } from '#contracts';
-import { NameChecker, parseCatalog, type PolicySource, type Vocabulary } from '#engine';
+import { NameChecker, parseCatalog, rememberedIn, type PolicySource, type Vocabulary } from '#engine';
 import { inFile, parseJson, readText } from '../files.js';
 import { badInput, failCheck } from '../terminal/failure.js';
 import { count, formatDiagnostic, show, type FileDiagnostic, type JsonOption } from '../terminal/output.js';
@@ -58,7 +58,13 @@ export async function checkOffline(paths: string[], options: OfflineOptions): Pr
     local.map((policy) => policy.cedar),
   );
   const checked: CheckedPolicies = { vocabulary, policies: [], errors, warnings: [] };
-  const names = new NameChecker(vocabulary);
+  const names = new NameChecker(vocabulary, undefined, () =>
+    rememberedIn(
+      checks.flatMap(({ syntax }, index) =>
+        syntax && lock?.policies.get(local[index]!.id)?.status !== 'DEPRECATED' ? syntax : [],
+      ),
+    ),
+  );
   for (const [index, policy] of local.entries()) {
     const { syntax, ...found } = checks[index]!;
     errors.push(...found.errors.map((error) => locateInFile(policy, error)));

@@ -7,7 +7,7 @@ import type { PolicyEdits } from './policy-edits.js';
 
 const NAMED_POLICIES = 5;
 
-/** A guard is a forbid, or a permit with a mandatory mask: something leaks if it stops applying. */
+/** A guard is a forbid, or a permit with a mandatory mask or redaction: something leaks if it stops applying. */
 export const isEnforcedGuard = (policy: PolicySource): boolean => isEnforced(policy) && isGuard(policy.syntax);
 
 export const policyIdsIn = (found: Diagnostic[] = []): string[] => [...new Set(found.map(({ policyId }) => policyId!))];
@@ -39,8 +39,8 @@ async function readAhead<Result>(
 
 /** A policy without the annotations that only describe it. */
 function meaningOf({ annotations = {}, ...statement }: PolicyJson): string {
-  const obligations = Object.entries(annotations).filter(([name]) => /^obligation/i.test(name));
-  return hash('sha256', JSON.stringify([statement, obligations]));
+  const terms = Object.entries(annotations).filter(([name]) => /^(?:obligation|unless)/i.test(name));
+  return hash('sha256', JSON.stringify([statement, terms]));
 }
 
 /**

@@ -2,11 +2,12 @@ import { Injectable } from '@nestjs/common';
 import { LessThan, type EntityManager } from 'typeorm';
 import { nameWarnings } from '#cedar';
 import { PdpError, type Page, type Policy, type PolicyVersion } from '#contracts';
-import { NameChecker, type PolicyJson, type Snapshot } from '#engine';
+import { NameChecker, rememberedIn, type PolicyJson, type Snapshot } from '#engine';
 import { Database } from '../database/database.js';
 import { VersionRow } from '../database/tables.js';
 import { decodeCursor, pageOf, type PageQueryDto } from '../http/paging.js';
 import { Store } from '../store/store.js';
+import type { PolicyEdits } from './policy-edits.js';
 import { POLICY_FIELDS, POLICY_SOURCE } from './policy-rows.js';
 import type { PolicyQuery } from './policy.dto.js';
 
@@ -29,10 +30,21 @@ export function versionOf({ createdAt, ...row }: VersionRow, current: number | u
   return { ...row, createdAt: createdAt.toISOString(), current: row.version === current };
 }
 
-export const nameCheckerOf = ({ vocabulary, directory }: Snapshot): NameChecker =>
-  new NameChecker(vocabulary, directory);
+/** With a plan, it goes by the policies as they are once that is stored. A draft in it counts, since it comes with the rest. */
+export function nameCheckerOf({ vocabulary, directory, policies }: Snapshot, plan?: PolicyEdits): NameChecker {
+  return new NameChecker(vocabulary, directory, () => {
+    const { edits = [], deleted = [] } = plan ?? {};
+    const replaced = new Set([...deleted, ...edits.map(({ id }) => id)]);
+    const kept = [...policies.active()].filter(({ rule }) => rule.safeguard?.memory && !replaced.has(rule.id));
+    const written = edits.filter(({ fields }) => fields.status !== 'DEPRECATED');
+    return rememberedIn([
+      ...kept.map(({ source }) => source.syntax),
+      ...written.map(({ id, syntax }) => syntax ?? policies.get(id)!.syntax),
+    ]);
+  });
+}
 
-/** Names are checked at each read, because any change to the directory can make one right or wrong. */
+/** Names are checked at each read, because any change to the directory or to another policy can make one right or wrong. */
 function policyOf({ syntax, ...row }: Row, names: NameChecker): Policy {
   const warnings = [...nameWarnings(names, row.cedar, syntax), ...row.warnings];
   return { ...row, warnings, updatedAt: row.updatedAt.toISOString() };

@@ -142,10 +142,10 @@ export class PolicyWriter {
     throw new PdpError('INVALID_POLICY', ...summarize(errors.map((error) => ({ ...error, policyId: id }))));
   }
 
-  private warningsOn({ edits }: PolicyEdits, inputs: PolicyInput[]): Diagnostic[] {
-    const names = nameCheckerOf(this.store.snapshot);
+  private warningsOn(plan: PolicyEdits, inputs: PolicyInput[]): Diagnostic[] {
+    const names = nameCheckerOf(this.store.snapshot, plan);
     const positions = new Map(inputs.map(({ id }, index) => [id, index]));
-    return edits.flatMap(({ id, fields, syntax, warnings = [] }) =>
+    return plan.edits.flatMap(({ id, fields, syntax, warnings = [] }) =>
       [...(syntax ? nameWarnings(names, fields.cedar, syntax) : []), ...warnings].map((warning) => ({
         ...warning,
         policyId: id,

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { parseObligations, type PolicyJson, type Vocabulary } from '#engine';
+import { obligationsIn, type PolicyJson, type Vocabulary } from '#engine';
 import { maskedFields } from '#obligations';
 import { validatorInput } from './validator-input.js';
 import { actionUsageOf } from './action-usage.js';
@@ -23,7 +23,7 @@ export function affectedBy(before: Vocabulary, after: Vocabulary): (syntax: Poli
   const [signatureBefore, signatureAfter] = [signatureIn(before), signatureIn(after)];
   const answers = new Map<string, boolean>();
   return (syntax) => {
-    const masked = parseObligations('', syntax.annotations).obligations.flatMap(maskedFields);
+    const masked = obligationsIn(syntax).flatMap(maskedFields);
     const key = JSON.stringify([actionUsageOf(syntax), masked]);
     if (!answers.has(key)) answers.set(key, signatureBefore(syntax, masked) !== signatureAfter(syntax, masked));
     return answers.get(key)!;

@@ -1,6 +1,6 @@
 import type { PolicyJson } from '@cedar-policy/cedar-wasm/nodejs';
 import { LIMITS, type Diagnostic } from '#contracts';
-import { isSafeguardAnnotation, parseObligations, parseSafeguard, type ParsedObligations } from '#engine';
+import { isSafeguardAnnotation, nearest, parseObligations, parseSafeguard, type ParsedObligations } from '#engine';
 import { OBLIGATION_TYPES, maskedFields } from '#obligations';
 import { onAnnotations } from './annotations.js';
 
@@ -22,12 +22,21 @@ export function checkObligations(
   }
   const unlistedWarnings = [...unlisted].slice(0, LIMITS.diagnostics).map((field) => ({
     message: `no tool in the policy's scope lists the result field \`${field}\``,
-    help: "compare it with the catalog's `resultFields`: a field that no result has hides nothing",
+    help: unlistedHelp(
+      field,
+      toolsInScope.flatMap((tool) => resultFields.get(tool) ?? []),
+    ),
     attribute: Object.keys(annotations).find(
       (key) => /_params$|^unless_/.test(key) && annotations[key]?.includes(field),
     ),
   }));
   return { errors: onAnnotations(text, errors), warnings: onAnnotations(text, [...warnings, ...unlistedWarnings]) };
+}
+
+function unlistedHelp(field: string, listed: string[]): string {
+  const match = nearest(field, new Set(listed));
+  if (match) return `did you mean \`${match}\`?`;
+  return "compare it with the catalog's `resultFields`: a field that no result has hides nothing";
 }
 
 type Annotations = NonNullable<PolicyJson['annotations']>;

@@ -1,5 +1,5 @@
-import { isAction, TYPES, type EntityRef } from '#contracts';
-import { maskedFields } from '#obligations';
+import { isAction, TYPES, type EntityRef, type Obligation } from '#contracts';
+import { maskedFields, OBLIGATION_TYPES } from '#obligations';
 import type { ArgumentPath } from '#tool-schema';
 import { patternMatcher } from '../language/operators.js';
 import {
@@ -13,7 +13,7 @@ import {
   type PatternElem,
   type PolicyJson,
 } from '../language/syntax.js';
-import { parseObligations } from '../policies/obligations.js';
+import { conditionsIn, obligationsIn } from './annotations.js';
 import { actionsInScope, entitiesIn, readsOf, usesVariable, type Polarity, type Reads } from './reads.js';
 
 /** The resources that a policy can hold for. A field that is left out stands for any. */
@@ -45,19 +45,18 @@ export interface Dependencies {
   /** Undefined when it doesn't look at the resource. */
   resource: ResourceFilter | undefined;
   masked: string[];
+  /** The argument that its budget adds up. */
+  summed: string | undefined;
 }
 
-/** The result fields that a permit must hide. */
-function mandatoryMasks({ effect, annotations }: PolicyJson): string[] {
-  if (effect === 'forbid' || !annotations) return [];
-  return parseObligations('', annotations)
-    .obligations.filter(({ mandatory }) => mandatory)
-    .flatMap(maskedFields);
-}
+const mandatoryIn = (syntax: PolicyJson): Obligation[] => obligationsIn(syntax).filter(({ mandatory }) => mandatory);
+
+const hides = (obligation: Obligation): boolean =>
+  maskedFields(obligation).length > 0 || OBLIGATION_TYPES.get(obligation.type)?.redactedKinds !== undefined;
 
 /** Whether a policy refuses or hides something, so that it would leak if it stopped applying. */
 export function isGuard(syntax: PolicyJson): boolean {
-  return syntax.effect === 'forbid' || mandatoryMasks(syntax).length > 0;
+  return syntax.effect === 'forbid' || mandatoryIn(syntax).some(hides);
 }
 
 /** What one term of a condition says of the resource, if it is a plain test of its type or kind. */
@@ -159,6 +158,7 @@ export function dependenciesOf(syntax: PolicyJson, atRisk: string[]): Dependenci
     ],
     attributes: [...attributes],
     resource: resourceFilterOf(syntax),
-    masked: mandatoryMasks(syntax),
+    masked: mandatoryIn(syntax).flatMap(maskedFields),
+    summed: conditionsIn(syntax).limit?.sum,
   };
 }

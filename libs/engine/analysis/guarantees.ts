@@ -90,6 +90,12 @@ function* ofArgument(tool: Tool, name: string | undefined): Iterable<Guarantee> 
   if (name && tool.schema.argument(name)) yield guarantee(`have the argument \`${name}\``);
 }
 
+/** A call without the amount is refused, but after a rename a caller could send a small one beside the real one. */
+function* ofAmount(action: Action, name: string): Iterable<Guarantee> {
+  yield* ofField(action, { path: ['input', ...action.schema.stepsOf(name)], has: true });
+  if (action instanceof Tool) yield* ofArgument(action, name);
+}
+
 function* ofChoice(tool: Tool, { argument, value }: Dependencies['choices'][number]): Iterable<Guarantee> {
   const paths = argument
     ? [argument]
@@ -158,6 +164,7 @@ function* ofResources(tool: Tool, { resource, readsTargetKind }: Dependencies): 
 export function* guaranteesOf(action: Action, uses: Dependencies): Iterable<Guarantee> {
   yield* ofIdentity(action, uses);
   for (const field of uses.fields) yield* ofField(action, field);
+  if (uses.summed !== undefined) yield* ofAmount(action, uses.summed);
   if (!(action instanceof Tool)) return yield* ofTypes(action, uses);
   yield* ofResources(action, uses);
   for (const choice of uses.choices) yield* ofChoice(action, choice);

@@ -1,4 +1,4 @@
-import { TYPES, formatRef, type EntityRef, type TargetRule } from '#contracts';
+import { SENSITIVE_KINDS, TYPES, formatRef, type EntityRef, type TargetRule } from '#contracts';
 import type { ArgumentPath } from '#tool-schema';
 import type { Directory } from '../directory/directory.js';
 import { own } from '../language/json.js';
@@ -13,12 +13,14 @@ import {
   type Operands,
   type PolicyJson,
 } from '../language/syntax.js';
-import { Tool } from '../vocabulary/actions.js';
+import { Tool, type Action } from '../vocabulary/actions.js';
 import { AGENT_CHOICES, TARGET_TYPES } from '../vocabulary/built-ins.js';
 import type { Vocabulary } from '../vocabulary/vocabulary.js';
+import { conditionsIn, rememberedIn } from './annotations.js';
 import { nearest } from './nearest.js';
-import { actionsInScope, entitiesIn, readsOf } from './reads.js';
+import { actionsInScope, entitiesIn, readsOf, type Reads } from './reads.js';
 import { referencesOf } from './references.js';
+import { picksTools, sumWarning } from './summed-arguments.js';
 import { operationsOf, whyNoTargetHas } from './target-texts.js';
 import { unionWarning } from './union-arguments.js';
 
@@ -26,6 +28,8 @@ import { unionWarning } from './union-arguments.js';
 export interface NameWarning {
   text: string;
   isArgument?: boolean;
+  /** The annotation that the text is in, if it is not in the statement. */
+  annotation?: string;
   message: string;
   help: string;
 }
@@ -38,6 +42,12 @@ const FIXED_CHOICES = new Map([
   ['context.mcp.agentStatus', ['', ...AGENT_CHOICES.status!]],
   ['context.mcp.principalKind', ['HUMAN', 'NHI']],
   ['context.mcp.targetKind', ['', ...TARGET_TYPES.keys()]],
+]);
+
+const APPROVER_TYPES = new Map([
+  ['group', TYPES.group],
+  ['role', TYPES.role],
+  ['person', TYPES.human],
 ]);
 
 const didYouMean = (match: string | undefined): string | undefined => match && `did you mean \`${match}\`?`;
@@ -71,7 +81,7 @@ function requiredKind(syntax: PolicyJson): unknown {
   return operands?.map(split).find(([operator]) => operator === 'Value')?.[1];
 }
 
-function remembered<Answer>(answers: Map<string, Answer>, key: unknown, find: () => Answer): Answer {
+function cached<Answer>(answers: Map<string, Answer>, key: unknown, find: () => Answer): Answer {
   const text = JSON.stringify(key);
   if (!answers.has(text)) answers.set(text, find());
   return answers.get(text)!;
@@ -85,23 +95,30 @@ function enumOf(tools: Tool[], path: ArgumentPath): string[] | undefined {
     : undefined;
 }
 
-/** Finds the names and values in policies that match nothing. It remembers its answers, so make one for each request. */
+/** Finds the names and values in policies that match nothing. It caches its answers, so make one for each request. */
 export class NameChecker {
   private budget = SEARCH_BUDGET;
   private readonly entities = new Map<string, NameWarning | undefined>();
   private readonly choices = new Map<string, string[] | undefined>();
   private readonly unions = new Map<string, NameWarning | undefined>();
   private readonly rules = new Map<string, TargetRule[]>();
+  private readonly sums = new Map<string, ReturnType<typeof sumWarning>>();
+  private names: Set<string> | undefined;
+  private withOwnFields: Action[] | undefined;
 
-  /** Without a directory, as offline, entities aren't checked. */
+  /** Without a directory, as offline, entities aren't checked. `findRemembered` gives the names that policies remember. */
   constructor(
     private readonly vocabulary: Vocabulary,
     private readonly directory?: Directory,
+    private readonly findRemembered: () => string[] = () => [],
   ) {}
 
   check(syntax: PolicyJson): NameWarning[] {
     const reads = readsOf(syntax);
+    const { limit, approval } = conditionsIn(syntax);
     const found = [
+      ...(approval?.by ?? []).map((approver) => this.checkApprover(approver)),
+      limit?.sum === undefined ? undefined : this.checkSum(syntax, reads, limit.sum),
       ...referencesOf(syntax, reads).map(({ uid }) => this.checkEntity(uid)),
       ...reads.comparisons.map(({ path, text }) => this.checkValue(syntax, path, text)),
       ...reads.paths.map(({ path, has }) => this.checkArgument(syntax, has ? path.slice(0, -1) : path)),
@@ -111,7 +128,7 @@ export class NameChecker {
 
   private checkEntity(uid: EntityRef): NameWarning | undefined {
     const isTool = uid.type === TYPES.toolAction || uid.type === TYPES.tool;
-    return remembered(this.entities, formatRef(uid), () => (isTool ? this.checkTool(uid.id) : this.checkStored(uid)));
+    return cached(this.entities, formatRef(uid), () => (isTool ? this.checkTool(uid.id) : this.checkStored(uid)));
   }
 
   private checkTool(id: string): NameWarning | undefined {
@@ -129,13 +146,55 @@ export class NameChecker {
     if (!directory || !type || type.enum || uid.type === TYPES.target || directory.findNamed(uid)) return undefined;
     // With none of a type stored, they come from tokens or requests, or aren't imported yet. An agent must be stored.
     if (uid.type !== TYPES.agent && directory.namedIds(uid.type).next().done) return undefined;
+    return this.notStored(uid, directory);
+  }
+
+  private notStored(uid: EntityRef, directory: Directory): NameWarning {
     const match = nearest(uid.id, this.withinBudget(directory.namedIds(uid.type)));
     const help = didYouMean(match) ?? 'ids match exactly, in letter case too; check the spelling, or import it';
     return { text: uid.id, message: `${formatRef(uid)} is not in the directory`, help };
   }
 
+  private checkApprover(approver: string): NameWarning | undefined {
+    const { directory } = this;
+    const [, kind = '', id = ''] = /^(\w+):(.*)$/s.exec(approver) ?? [];
+    const type = APPROVER_TYPES.get(kind);
+    if (!directory || !type || directory.findNamed({ type, id })) return undefined;
+    // Unlike a caller, an approver must be stored.
+    const warning = cached(this.entities, approver, () => this.notStored({ type, id }, directory))!;
+    return { ...warning, annotation: 'unless_approved', message: `the approver ${warning.message}` };
+  }
+
+  private checkSum(syntax: PolicyJson, reads: Reads, name: string): NameWarning | undefined {
+    const someSuffice = picksTools(reads);
+    const warning = cached(this.sums, [syntax.action, name, someSuffice], () =>
+      sumWarning(this.toolsInScope(syntax), name, someSuffice),
+    );
+    return warning && { ...warning, text: name, annotation: 'unless_within' };
+  }
+
+  private checkRemembered(syntax: PolicyJson, text: string): NameWarning | undefined {
+    const names = (this.names ??= new Set(this.findRemembered()));
+    if (names.has(text) || rememberedIn([syntax]).includes(text) || this.hasOwn(syntax, 'remembered')) return undefined;
+    const help =
+      didYouMean(nearest(text, this.withinBudget(names))) ??
+      'add a forbid with @unless_remembered("as=…;for=…") for the calls to remember';
+    return { text, message: `no active policy remembers ${JSON.stringify(text)}`, help };
+  }
+
+  /** Whether an action in scope declares this context field itself, so that its callers send it. */
+  private hasOwn(syntax: PolicyJson, field: string): boolean {
+    const actionScope = actionsInScope(syntax);
+    this.withOwnFields ??= [...this.vocabulary.allActions()].filter(({ ownFields }) => ownFields.length > 0);
+    return this.withOwnFields.some(
+      ({ ownFields, ancestorSet }) =>
+        ownFields.includes(field) && (actionScope?.some((uid) => ancestorSet.has(uid)) ?? true),
+    );
+  }
+
   private checkValue(syntax: PolicyJson, path: string[], text: string): NameWarning | undefined {
     const field = path.join('.');
+    if (field === 'context.remembered') return this.checkRemembered(syntax, text);
     const message = `\`${field}\` never matches ${JSON.stringify(text)}`;
     if (field === 'resource.name' || field === 'resource.within') {
       const rules = text === '' ? [] : this.targetRules(syntax, path[1]!);
@@ -146,7 +205,7 @@ export class NameChecker {
     const choices =
       field === 'resource.operation'
         ? this.operations(syntax)
-        : remembered(this.choices, key, () => this.choicesFor(syntax, path));
+        : cached(this.choices, key, () => this.choicesFor(syntax, path));
     if (!choices || choices.includes(text)) return undefined;
     const shown = choices.filter(Boolean);
     const list = `${shown.slice(0, LISTED_CHOICES).join(', ')}${shown.length > LISTED_CHOICES ? ', …' : ''}`;
@@ -157,7 +216,7 @@ export class NameChecker {
 
   private checkArgument(syntax: PolicyJson, [variable, field, ...path]: string[]): NameWarning | undefined {
     if (variable !== 'context' || field !== 'input' || path.length === 0) return undefined;
-    return remembered(this.unions, [syntax.action, path], () => {
+    return cached(this.unions, [syntax.action, path], () => {
       for (const tool of this.toolsInScope(syntax)) {
         const warning = unionWarning(tool, path);
         if (warning) return { ...warning, isArgument: true };
@@ -177,7 +236,7 @@ export class NameChecker {
     if (!this.vocabulary.targetSlots.has(attribute)) return [];
     const isOfTarget = isOnlyFor(syntax, 'resource', TYPES.target) || this.belongsOnlyTo(TYPES.target, attribute);
     const kind = requiredKind(syntax);
-    return remembered(this.rules, [syntax.action, isOfTarget, kind], () => {
+    return cached(this.rules, [syntax.action, isOfTarget, kind], () => {
       const tools = this.toolsInScope(syntax);
       const isOnlyTools = actionsInScope(syntax)?.every(({ type }) => type === TYPES.toolAction);
       if (!isOfTarget && !(isOnlyTools && tools.every(({ namedTypes }) => namedTypes.length === 0))) return [];
@@ -209,6 +268,8 @@ export class NameChecker {
       case 'resource.kind':
         if (!this.belongsOnlyTo(TYPES.target, 'kind')) return undefined;
         return fromTools((tools) => tools.flatMap(({ targets }) => targets).map(({ kind }) => kind));
+      case 'context.found':
+        return this.hasOwn(syntax, 'found') ? undefined : [...SENSITIVE_KINDS];
       case 'context.mcp.toolScope':
         return fromTools((tools) => ['', ...tools.map(({ scope }) => scope)]);
       case 'context.mcp.argKeys':
