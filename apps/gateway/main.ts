@@ -53,6 +53,7 @@ export async function runGateway({ config: file }: { config: string }, env: Envi
     stopping = true;
     clearInterval(timer);
     httpServer.http.close();
+    void gate.stopHolding();
     for (const server of servers) server.streams.endAll();
     await withinTime(drained(httpServer), DRAIN_MS);
     await Promise.all(servers.map(({ upstream }) => upstream.close()));
@@ -70,22 +71,24 @@ async function drained({ inFlight }: GatewayHttpServer): Promise<void> {
 }
 
 function createEnforcementPoint(
-  { mode, pdp, oauth, dataDir, listen }: GatewayConfig,
+  { mode, approvalWaitSeconds, pdp, oauth, dataDir, listen }: GatewayConfig,
   env: Environment,
   log: Log,
 ): EnforcementPoint {
   const folder = dataDir ?? join(env.PDP_DATA_DIR || '.mcp-pdp', `gateway-${listen.port}`);
-  // Settings about whom to trust come only from the file. These four may also come from the environment.
-  const { GATE_MODE, GATE_TIMEOUT_MS, GATE_BREAKER_FAILURES, GATE_BREAKER_OPEN_SECONDS } = env;
+  // Settings about whom to trust come only from the file. These may also come from the environment.
+  const { GATE_MODE, GATE_TIMEOUT_MS, GATE_BREAKER_FAILURES, GATE_BREAKER_OPEN_SECONDS, GATE_APPROVAL_WAIT_SECONDS } =
+    env;
   return new EnforcementPoint(
     {
       ...pdp,
       mode,
+      approvalWaitSeconds,
       oauth,
       spoolDir: join(folder, 'events'),
       json: { parse: parseJson, stringify: stringifyJson },
       warn: (message) => log.warn(message),
     },
-    { GATE_MODE, GATE_TIMEOUT_MS, GATE_BREAKER_FAILURES, GATE_BREAKER_OPEN_SECONDS },
+    { GATE_MODE, GATE_TIMEOUT_MS, GATE_BREAKER_FAILURES, GATE_BREAKER_OPEN_SECONDS, GATE_APPROVAL_WAIT_SECONDS },
   );
 }

@@ -2,13 +2,15 @@ import type { Registry } from 'prom-client';
 import { PdpError, type CallOutcome, type GateMode } from '#contracts';
 import { ProtectedResource } from '#mcp';
 import { EventOutbox } from './events/outbox.js';
-import { GatedCall, callerFields, outcomeOf } from './gated-call.js';
+import { GatedCall, callerFields } from './gated-call.js';
 import type { Call, RunResult, GateDependencies, RunningCall } from './gated-call.js';
 import { CallerResolver, type Caller, type NamedCaller } from './identity/caller-resolver.js';
 import { configuredScopes } from './identity/scopes.js';
 import { GateMetrics } from './metrics.js';
 import type { Refusal } from './refusal.js';
 import { ResilientClient } from './resilient-client.js';
+import { CoveredTools } from './safeguards/covered-tools.js';
+import { HeldCalls } from './safeguards/held-calls.js';
 import { readSettings, type Environment, type GateOptions } from './settings.js';
 
 export type CallAnswer = RunResult | { refusal: Refusal };
@@ -26,7 +28,15 @@ export class EnforcementPoint {
     const settings = readSettings(options, env);
     const metrics = new GateMetrics(settings.registry);
     const service = new ResilientClient(settings, metrics);
-    this.dependencies = { settings, metrics, service, callers: new CallerResolver(service, settings) };
+    const callers = new CallerResolver(service, settings);
+    this.dependencies = {
+      settings,
+      metrics,
+      service,
+      callers,
+      held: new HeldCalls(service),
+      covered: new CoveredTools(),
+    };
     this.outbox = new EventOutbox(service.client, settings, metrics, env);
     this.mode = settings.mode;
     this.guardEnabled = settings.guardEnabled;
@@ -53,7 +63,7 @@ export class EnforcementPoint {
     const gated = new GatedCall(this.dependencies, call);
     const refusal = await gated.authorize();
     if (refusal) {
-      return { refusal: { ...refusal, decisionId: this.record(gated, outcomeOf(refusal), false, refusal.code) } };
+      return { refusal: { ...refusal, decisionId: this.record(gated, gated.outcomeOf(refusal), false, refusal.code) } };
     }
     let runResult: RunResult;
     try {
@@ -84,9 +94,15 @@ export class EnforcementPoint {
     return new Set(await this.dependencies.service.listTools({ ...callerFields(caller), catalog }));
   }
 
-  /** Sends the events that are waiting, if the service answers. */
-  close(): Promise<void> {
-    return this.outbox.close();
+  /** The first step of a shutdown: calls that are held for approval are answered now, and no later one is held. */
+  stopHolding(): Promise<void> {
+    return this.dependencies.held.stop();
+  }
+
+  /** Stops holding calls, and sends the events that are waiting, if the service answers. */
+  async close(): Promise<void> {
+    await this.stopHolding();
+    await this.outbox.close();
   }
 
   /** Returns the id of the call's row in the log. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { v7 as uuidv7 } from 'uuid';
 import {
   LIMITS,
@@ -22,6 +23,7 @@ import { ResultTrimmer } from './trimming/result-trimmer.js';
 import {
   UNAVAILABLE,
   denied,
+  isSafeguardCode,
   refusalFor,
   refusalText,
   unmetObligation,
@@ -29,10 +31,17 @@ import {
   type Refusal,
 } from './refusal.js';
 import { isOutage, type ResilientClient } from './resilient-client.js';
+import type { CoveredTools } from './safeguards/covered-tools.js';
+import type { HeldCalls, Hold } from './safeguards/held-calls.js';
+import { safeguardRefusal } from './safeguards/refusals.js';
 import type { GateSettings } from './settings.js';
 
 /** The messages of these errors name arguments and limits, and never a value, so they may be logged. */
 const LOGGED_CAUSES = new Set(['INVALID_TARGET', 'TOO_LARGE']);
+
+const CANCELLED = denied('CANCELLED', 'the call was cancelled, and has not run');
+
+type Decide = (otherReadings: JsonObject[], timeoutMs?: number) => Promise<DecisionAnswer | Refusal>;
 
 export interface Call {
   caller: Caller;
@@ -43,6 +52,20 @@ export interface Call {
   otherReadings?: JsonObject[];
   /** The MCP method, which says how the result is trimmed. The default is `tools/call`. */
   method?: string;
+  /** Without it, a call that needs approval is refused at once. */
+  hold?: Hold;
+  /** This continues a call that has had its allowance and approval, so it is decided again and takes neither. */
+  continues?: Grant;
+  /** Refuses a call that could not run. It comes before a decision that is likely to use an allowance or an approval. */
+  checkReady?(): Promise<Refusal | undefined>;
+}
+
+/** What safeguards have let a call do. */
+export interface Grant {
+  argumentDigest?: string;
+  obligations: Obligation[];
+  /** The people whom the guard has let it view. */
+  userIds: string[];
 }
 
 /** How running the call ended. `forwarded` says whether an unavailable server may have run it. */
@@ -59,6 +82,8 @@ export interface RunningCall {
   readonly revision: number | undefined;
   /** Present when obligations hide something. Every notification of the call must pass through it. */
   readonly trimmer: ResultTrimmer | undefined;
+  /** Present once a safeguard has let the call, or its guard, go on. */
+  readonly grant: Grant | undefined;
   /** The object guard. It rejects, and refuses the whole call, unless the caller may view this person. */
   checkMayViewUser(userId: string): Promise<void>;
 }
@@ -68,6 +93,8 @@ export interface GateDependencies {
   service: ResilientClient;
   callers: CallerResolver;
   metrics: GateMetrics;
+  held: HeldCalls;
+  covered: CoveredTools;
 }
 
 /** The part of a request to the service that says who is calling. */
@@ -86,7 +113,7 @@ export function callerFields({ principal, clientId, resourceUrl, groups, scopes 
 
 /** One call on its way through the gate. */
 export class GatedCall implements RunningCall {
-  readonly caller: Caller;
+  caller: Caller;
   trimmer: ResultTrimmer | undefined;
   private readonly startedAtMs = Date.now();
   private readonly monotonicStartMs = performance.now();
@@ -99,6 +126,12 @@ export class GatedCall implements RunningCall {
   private fallbackDecision: 'UNAVAILABLE' | 'DENY' | undefined;
   private badInput: Pick<ToolCallEvent, 'cause' | 'argumentNames'> | undefined;
   private guardRefusal: Refusal | undefined;
+  /** The guard's decisions that are under way, by person. */
+  private guards: Map<string, Promise<Refusal | undefined>> | undefined;
+  /** Set once a safeguard has let anything of the call go on. */
+  private viewable: Set<string> | undefined;
+  /** One for all the waits of the call, so that they end before the client gives up. */
+  private holdDeadline: number | undefined;
   /** Taken before the tool runs, since it may change its arguments. */
   private readonly digest: string;
 
@@ -108,6 +141,7 @@ export class GatedCall implements RunningCall {
   ) {
     this.caller = call.caller;
     this.digest = digestOf(call.arguments ?? {});
+    if (call.continues) this.viewable = new Set(call.continues.userIds);
   }
 
   get decisionId(): string | undefined {
@@ -118,6 +152,10 @@ export class GatedCall implements RunningCall {
     return this.answer?.revision;
   }
 
+  get grant(): Grant | undefined {
+    return this.viewable && { argumentDigest: this.digest, obligations: this.obligations, userIds: [...this.viewable] };
+  }
+
   /** Admission and decision. Resolves to undefined if the call may run. */
   async authorize(): Promise<Refusal | undefined> {
     const { settings, callers } = this.dependencies;
@@ -125,21 +163,37 @@ export class GatedCall implements RunningCall {
     if (settings.mode === 'OFF') return inactive;
 
     // The service is asked about an inactive caller too, so that the log has the decision.
-    const answer = await this.decide(settings.mode);
+    const answer = await this.decideAndHold((otherReadings, timeoutMs) => this.decide(otherReadings, timeoutMs));
     if (isRefusal(answer)) return inactive ?? (settings.mode === 'ENFORCE' ? answer : undefined);
     if (answer.reason === 'AGENT_REFUSED' || answer.reason === 'PERSON_REFUSED') {
       callers.recordStatus(this.caller, answer.reason);
       return refusalFor(answer.reason);
     }
     if (settings.mode === 'SHADOW') return undefined;
-    if (answer.allowed) return this.addObligations(answer.obligations);
+    if (answer.allowed && answer.needs) this.viewable ??= new Set();
+    const { continues } = this.call;
+    if (answer.allowed || (continues && wasGivenEarlier(answer)))
+      return this.addObligations(continues ? [...continues.obligations, ...answer.obligations] : answer.obligations);
+    if (isSafeguardCode(answer.reason)) return safeguardRefusal(answer);
     return refusalFor(answer.reason, answer.policyIds, answer.message);
+  }
+
+  /** How a refused call ended. */
+  outcomeOf({ kind, code }: Refusal): CallOutcome {
+    if (code === 'CANCELLED' || (code === 'APPROVAL_REQUIRED' && this.call.hold?.signal.aborted)) return 'CANCELLED';
+    return kind === 'DENIED' ? 'REFUSED' : 'UNAVAILABLE';
   }
 
   async checkMayViewUser(userId: string): Promise<void> {
     const { principal } = this.caller;
     if (!this.dependencies.settings.guardEnabled || (principal.type === TYPES.human && principal.id === userId)) return;
-    const refusal = await this.decideGuard(userId);
+    const guards = (this.guards ??= new Map());
+    if (!guards.has(userId))
+      guards.set(
+        userId,
+        this.decideGuard(userId).finally(() => guards.delete(userId)),
+      );
+    const refusal = await this.guards.get(userId);
     if (!refusal) return;
     this.guardRefusal ??= refusal;
     throw new PdpError(refusal.kind === 'DENIED' ? 'ACCESS_DENIED' : 'UNREACHABLE', refusalText(refusal));
@@ -148,7 +202,7 @@ export class GatedCall implements RunningCall {
   /** What may leave, and the outcome and refusal code to record. */
   toAnswer(runResult: RunResult): [RunResult | { refusal: Refusal }, CallOutcome, string?] {
     const refusal = this.guardRefusal;
-    if (refusal && wasStoppedBy(refusal, runResult)) return [{ refusal }, outcomeOf(refusal), refusal.code];
+    if (refusal && wasStoppedBy(refusal, runResult)) return [{ refusal }, this.outcomeOf(refusal), refusal.code];
     // A tool that catches the guard's error has run on, and still doesn't lift the refusal.
     if (refusal && ('result' in runResult || 'error' in runResult)) return this.withhold(refusal.code, refusal.message);
     if ('cancelled' in runResult) return [runResult, 'CANCELLED'];
@@ -200,23 +254,57 @@ export class GatedCall implements RunningCall {
     return [withheldAnswer(why, this.call.method), 'WITHHELD', code];
   }
 
-  private async decide(gateMode: 'ENFORCE' | 'SHADOW'): Promise<DecisionAnswer | Refusal> {
-    const { action, arguments: args, otherReadings = [] } = this.call;
-    const observe = this.dependencies.metrics.latency.startTimer();
+  /** While the answer is that a person has been asked, waits for them and then asks again. */
+  private async decideAndHold(decide: Decide): Promise<DecisionAnswer | Refusal> {
+    const { settings, service, held } = this.dependencies;
+    const { hold } = this.call;
+    let answer = await decide(this.call.otherReadings ?? []);
+    if (!hold || settings.mode !== 'ENFORCE') return answer;
+    while (!isRefusal(answer) && answer.reason === 'APPROVAL_REQUIRED' && answer.approval) {
+      this.holdDeadline ??= performance.now() + settings.approvalWaitSeconds * 1000;
+      const status = await held.waitFor(answer.approval, this.caller, hold, this.holdDeadline);
+      if (status === 'pending') break;
+      // Asking again would make a new request, which the client has not asked for.
+      if (status === 'expired') return safeguardRefusal(answer, 'APPROVAL_EXPIRED');
+      const otherReadings = await this.checkAgain(hold);
+      if (!Array.isArray(otherReadings)) return otherReadings;
+      if (hold.signal.aborted) break;
+      answer = await decide(otherReadings, service.stateTimeoutMs);
+    }
+    return answer;
+  }
+
+  /** Whatever was checked before a wait may have changed during it. Gives the other readings as they are now. */
+  private async checkAgain(hold: Hold): Promise<JsonObject[] | Refusal> {
+    try {
+      const caller = await hold.authenticate();
+      if (!isDeepStrictEqual(caller.principal, this.caller.principal) || caller.clientId !== this.caller.clientId)
+        return denied('UNAUTHENTICATED', 'the credential now names another caller');
+      this.caller = caller;
+    } catch (error) {
+      if (!(error instanceof PdpError)) throw error;
+      return error.status >= 500 ? UNAVAILABLE : denied(error.code, error.message);
+    }
+    return (await hold.recheck?.()) ?? this.call.otherReadings ?? [];
+  }
+
+  private async decide(otherReadings: JsonObject[], timeoutMs?: number): Promise<DecisionAnswer | Refusal> {
+    const { settings, metrics, covered } = this.dependencies;
+    const { action, arguments: args, hold, continues } = this.call;
+    // The service takes nothing for a decision in shadow.
+    const gateMode = settings.mode === 'ENFORCE' && !continues ? 'ENFORCE' : 'SHADOW';
+    if (gateMode === 'ENFORCE' && covered.has(this.caller, action) && !this.caller.refusal && !this.caller.stale) {
+      const refusal = await this.call.checkReady?.();
+      if (refusal) return refusal;
+    }
+    if (hold?.signal.aborted) return CANCELLED;
+    const observe = metrics.latency.startTimer();
     const request: DecisionRequest = { ...callerFields(this.caller), action, arguments: args, gateMode };
+    if (otherReadings.length > 0) request.otherReadings = otherReadings.map((each) => differences(each, args));
     // The service gets such integers rounded, so it can't make the digest itself.
     if (hasLargeIntegers(args)) request.mcp = { ...request.mcp, argumentDigest: this.digest };
-    let answer = await this.requestDecision(request);
-    for (const reading of otherReadings) {
-      if (isRefusal(answer) || !answer.allowed) break;
-      const other = await this.requestDecision({
-        ...request,
-        arguments: reading,
-        mcp: { ...request.mcp, argumentDigest: this.digest },
-      });
-      if (isRefusal(other) || !other.allowed) answer = other;
-      else answer = { ...answer, obligations: union(answer.obligations, other.obligations) };
-    }
+    const answer = await this.requestDecision(request, timeoutMs);
+    if (!isRefusal(answer) && (answer.needs || isSafeguardCode(answer.reason))) covered.add(this.caller, action);
     observe();
     if (isRefusal(answer)) this.fallbackDecision = answer.kind === 'DENIED' ? 'DENY' : 'UNAVAILABLE';
     else this.answer = answer;
@@ -228,11 +316,27 @@ export class GatedCall implements RunningCall {
 
   /** The guard is in force in every mode, so it refuses in an outage in every mode. */
   private async decideGuard(userId: string): Promise<Refusal | undefined> {
+    // A call is counted and approved once for each person, however often its tool asks.
+    const isRepeat = this.viewable?.has(userId) ?? false;
+    const answer = await this.decideAndHold((_, timeoutMs) =>
+      this.requestDecision(this.guardRequest(userId, isRepeat), timeoutMs),
+    );
+    if (isRefusal(answer)) return answer;
+    if (answer.allowed && answer.needs) (this.viewable ??= new Set()).add(userId);
+    if (answer.allowed || (isRepeat && wasGivenEarlier(answer))) return this.addObligations(answer.obligations);
+    if (isSafeguardCode(answer.reason)) return safeguardRefusal(answer);
+    const why = answer.reason === 'NO_POLICY' ? 'NO_PERMIT' : answer.reason;
+    const { message } = refusalFor(why, answer.policyIds, answer.message);
+    return denied('OBJECT_GUARD', `the caller may not view this user: ${message}`);
+  }
+
+  private guardRequest(userId: string, takesNothing: boolean): DecisionRequest {
     const { agentId, principal } = this.caller;
     const who = callerFields(this.caller);
     const isPerson = principal.type === TYPES.human;
-    const answer = await this.requestDecision({
+    return {
       ...who,
+      ...(takesNothing && { gateMode: 'SHADOW' }),
       actionType: 'USER_MANAGEMENT',
       action: 'VIEW_USER',
       resource: { type: TYPES.human, id: userId },
@@ -243,19 +347,14 @@ export class GatedCall implements RunningCall {
         principalKind: isPerson ? 'HUMAN' : 'NHI',
         ...(agentId !== undefined && { agentNhiId: agentId, onBehalfOf: isPerson }),
       },
-    });
-    if (isRefusal(answer)) return answer;
-    if (answer.allowed) return this.addObligations(answer.obligations);
-    const why = answer.reason === 'NO_POLICY' ? 'NO_PERMIT' : answer.reason;
-    const { message } = refusalFor(why, answer.policyIds, answer.message);
-    return denied('OBJECT_GUARD', `the caller may not view this user: ${message}`);
+    };
   }
 
-  private async requestDecision(request: DecisionRequest): Promise<DecisionAnswer | Refusal> {
+  private async requestDecision(request: DecisionRequest, timeoutMs?: number): Promise<DecisionAnswer | Refusal> {
     // Identifying the caller has just failed, so don't wait for a second timeout.
     if (this.caller.stale) return UNAVAILABLE;
     try {
-      return await this.dependencies.service.decide(request);
+      return await this.dependencies.service.decide(request, timeoutMs);
     } catch (error) {
       return isOutage(error) ? UNAVAILABLE : denied((error as PdpError).code, messageOf(error));
     }
@@ -285,8 +384,14 @@ function union(first: Obligation[], second: Obligation[]): Obligation[] {
   return [...new Map([...first, ...second].map((each) => [JSON.stringify(each), each])).values()];
 }
 
-export function outcomeOf(refusal: Refusal): CallOutcome {
-  return refusal.kind === 'DENIED' ? 'REFUSED' : 'UNAVAILABLE';
+/** Whether all that the answer lacks is an allowance or an approval, which a call that continues has had. */
+function wasGivenEarlier({ reason }: DecisionAnswer): boolean {
+  return reason === 'LIMIT_REACHED' || reason === 'APPROVAL_REQUIRED';
+}
+
+/** The top-level arguments that a reading changes. */
+function differences(reading: JsonObject, args: JsonObject = {}): JsonObject {
+  return Object.fromEntries(Object.entries(reading).filter(([name, value]) => !isDeepStrictEqual(value, args[name])));
 }
 
 /** Whether the tool ended with the guard's own error. The high-level servers turn it into an error result. */
@@ -305,7 +410,7 @@ function loggableNames(args: JsonObject): string[] {
 }
 
 /** Arguments that have no canonical form, such as ones nested too deep, have no digest. */
-function digestOf(args: JsonObject): string {
+export function digestOf(args: JsonObject): string {
   try {
     return argumentDigest(args);
   } catch {

@@ -1,12 +1,14 @@
 export type { Fields, ProtectedResource, RpcError } from '#mcp';
 export { EnforcementPoint, type CallAnswer } from './enforcement-point.js';
-export type { Call, RunResult, RunningCall } from './gated-call.js';
+export type { Call, Grant, RunResult, RunningCall } from './gated-call.js';
 export type { Caller, NamedCaller } from './identity/caller-resolver.js';
 export type { OAuthOptions } from './identity/token-claims.js';
 export { relaxOutputSchema, relaxTool } from './trimming/output-schema.js';
 export type { JsonCodec } from './trimming/json-trimmer.js';
 export { ResultTrimmer, WITHHELD_TEXT } from './trimming/result-trimmer.js';
-export { withheldAnswer, type Refusal } from './refusal.js';
+export { isSafeguardCode, refusalText, withheldAnswer, type Refusal } from './refusal.js';
+export { CallProgress } from './safeguards/call-progress.js';
+export type { Hold } from './safeguards/held-calls.js';
 export type { Environment, GateOptions } from './settings.js';
 export { Gate, createGate, type HandlerContext, type ProtectOptions } from './server/gate.js';
 export type { HttpAuth, HttpOptions } from './server/http-auth.js';

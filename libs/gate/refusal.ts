@@ -1,4 +1,4 @@
-import type { GateMode, Reason } from '#contracts';
+import type { ApprovalRef, GateMode, Reason } from '#contracts';
 import { INTERNAL_ERROR, type Fields, type RpcError } from '#mcp';
 import type { Caller } from './identity/caller-resolver.js';
 
@@ -12,6 +12,10 @@ export interface Refusal {
   policyMessage?: string;
   /** The call's row in the log, also when it got no decision. */
   decisionId?: string;
+  /** The request that the call waits for, or that was rejected or has expired. */
+  approval?: ApprovalRef;
+  /** With LIMIT_REACHED, unless the call could never fit. */
+  retryAfterSeconds?: number;
 }
 
 export const UNAVAILABLE: Refusal = {
@@ -19,6 +23,11 @@ export const UNAVAILABLE: Refusal = {
   code: 'UNAVAILABLE',
   message: 'The access decision could not be obtained',
 };
+
+const SAFEGUARD_CODES = new Set(['APPROVAL_REQUIRED', 'APPROVAL_REJECTED', 'APPROVAL_EXPIRED', 'LIMIT_REACHED']);
+
+/** Whether the policies permit the call, and a limit or an approval stands in its way. */
+export const isSafeguardCode = (code: string): boolean => SAFEGUARD_CODES.has(code);
 
 export function denied(code: string, message: string): Refusal {
   return { kind: 'DENIED', code, message };
@@ -70,6 +79,7 @@ export function withheldAnswer(why: string, method = 'tools/call'): FailedAnswer
 }
 
 /** What the caller of a gated server reads. */
-export function refusalText({ kind, message }: Refusal): string {
+export function refusalText({ kind, code, message }: Refusal): string {
+  if (isSafeguardCode(code)) return `${code}: ${message}`;
   return `${kind === 'DENIED' ? 'NOT_PERMITTED' : 'UNAVAILABLE'}: ${message}`;
 }

@@ -1,12 +1,14 @@
 import { CircuitState, ConsecutiveBreaker, circuitBreaker, handleWhen, type CircuitBreakerPolicy } from 'cockatiel';
 import { PdpClient } from '#client';
 import {
+  APPROVAL_STATUSES,
   DECISIONS,
   LIMITS,
   PdpError,
   checkRequestLimits,
   isObject,
   messageOf,
+  type ApprovalStatus,
   type DecisionAnswer,
   type DecisionRequest,
   type Identity,
@@ -17,12 +19,18 @@ import type { GateMetrics } from './metrics.js';
 import type { GateSettings } from './settings.js';
 
 const WARNING_INTERVAL_MS = 10_000;
+const STATE_TIMEOUT_MS = 5000;
 /** A request above this size may be slow by its own fault, so its failure says nothing about the service. */
 const ORDINARY_REQUEST_BYTES = 64 * 1024;
 
 /** Every failure is an outage, a rejected gate key too, unless the service found fault with the request itself. */
 export function isOutage(error: unknown): boolean {
   return !(error instanceof PdpError && [400, 413, 422].includes(error.status));
+}
+
+/** The state of limits and approvals can fail while every other call is still decided. */
+function countsForBreaker(error: unknown): boolean {
+  return isOutage(error) && !(error instanceof PdpError && error.code === 'STATE_UNAVAILABLE');
 }
 
 /** The gate's requests to the service, each with a time limit, a circuit breaker and a check of the answer's shape. */
@@ -32,6 +40,7 @@ export class ResilientClient {
   private readonly breakers: Record<'identities' | 'decisions' | 'lookups', CircuitBreakerPolicy>;
   private secret: string | undefined;
   private warnedAt = 0;
+  private probing: Promise<boolean> | undefined;
 
   constructor(
     private readonly settings: GateSettings,
@@ -41,12 +50,17 @@ export class ResilientClient {
     this.breakers = { identities: this.newBreaker(), decisions: this.newBreaker(), lookups: this.newBreaker() };
   }
 
+  /** For requests about an approval. Giving up on one that the service goes on to allow would waste a person's answer. */
+  get stateTimeoutMs(): number {
+    return Math.max(this.settings.timeoutMs, STATE_TIMEOUT_MS);
+  }
+
   async identify(request: IdentityRequest): Promise<Identity | null> {
     return (await this.request(this.breakers.identities, () => this.client.identify(request), isIdentityAnswer))
       .identity;
   }
 
-  async decide(request: DecisionRequest): Promise<DecisionAnswer> {
+  async decide(request: DecisionRequest, timeoutMs = this.settings.timeoutMs): Promise<DecisionAnswer> {
     checkRequestLimits(request);
     const bytes = Buffer.byteLength(JSON.stringify(request, refuseInfinity));
     if (bytes > LIMITS.requestBytes) {
@@ -54,7 +68,12 @@ export class ResilientClient {
     }
     const { decisions } = this.breakers;
     const exempt = bytes > ORDINARY_REQUEST_BYTES && decisions.state === CircuitState.Closed;
-    return this.request(exempt ? undefined : decisions, () => this.client.decide(request), isDecisionAnswer);
+    return this.request(exempt ? undefined : decisions, () => this.sendDecision(request, timeoutMs), isDecisionAnswer);
+  }
+
+  async approvalStatus(id: string, signal: AbortSignal): Promise<ApprovalStatus> {
+    const { status } = await this.client.getApprovalStatus(id, { signal, timeoutMs: this.stateTimeoutMs });
+    return APPROVAL_STATUSES.includes(status) ? status : 'pending';
   }
 
   async listTools(request: ToolsRequest): Promise<string[]> {
@@ -72,6 +91,31 @@ export class ResilientClient {
     const isSecret = ({ secret }: { secret: unknown }): boolean => typeof secret === 'string' && secret.length >= 16;
     this.secret ??= (await this.request(this.breakers.lookups, () => this.client.getMaskSecret(), isSecret)).secret;
     return this.secret;
+  }
+
+  /** A late decision may be waiting for the database, as only a safeguard's does. A probe tells that from a hung service. */
+  private async sendDecision(request: DecisionRequest, timeoutMs: number): Promise<DecisionAnswer> {
+    let othersAreAnswered = false;
+    const timer = setTimeout(() => void this.probe().then((answered) => (othersAreAnswered = answered)), timeoutMs / 2);
+    try {
+      return await this.client.decide(request, { timeoutMs });
+    } catch (cause) {
+      if (!othersAreAnswered || (cause as PdpError).code !== 'UNREACHABLE') throw cause;
+      throw new PdpError('STATE_UNAVAILABLE', `one decision was late: ${messageOf(cause)}`, undefined, { cause });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** Whether the deciding route answers. It refuses an empty request, which decides and logs nothing. */
+  private probe(): Promise<boolean> {
+    return (this.probing ??= this.client
+      .decide({} as DecisionRequest)
+      .then(
+        () => false,
+        (error: unknown) => !isOutage(error),
+      )
+      .finally(() => (this.probing = undefined)));
   }
 
   private async request<Answer>(
@@ -105,7 +149,7 @@ export class ResilientClient {
   }
 
   private newBreaker(): CircuitBreakerPolicy {
-    const breaker = circuitBreaker(handleWhen(isOutage), {
+    const breaker = circuitBreaker(handleWhen(countsForBreaker), {
       breaker: new ConsecutiveBreaker(this.settings.breakerFailures),
       halfOpenAfter: this.settings.breakerOpenSeconds * 1000,
     });
@@ -135,7 +179,17 @@ function isIdentityAnswer({ identity }: { identity: unknown }): boolean {
 }
 
 function isDecisionAnswer(answer: DecisionAnswer): boolean {
-  const { decisionId, decision, allowed, reason, policyIds, obligations, message = '' } = answer;
+  const {
+    decisionId,
+    decision,
+    allowed,
+    reason,
+    policyIds,
+    obligations,
+    message = '',
+    approval,
+    retryAfterSeconds = 0,
+  } = answer;
   const isObligation = (each: unknown): boolean =>
     isObject(each) &&
     typeof each.mandatory === 'boolean' &&
@@ -146,6 +200,8 @@ function isDecisionAnswer(answer: DecisionAnswer): boolean {
     allowed === decision.endsWith('ALLOW') &&
     isTextList([decisionId, reason, message]) &&
     isTextList(policyIds) &&
+    (approval === undefined || (isObject(approval) && isTextList([approval.id, approval.url, approval.expiresAt]))) &&
+    Number.isFinite(retryAfterSeconds) &&
     Array.isArray(obligations) &&
     obligations.every(isObligation)
   );

@@ -20,6 +20,8 @@ export interface GateOptions {
   breakerFailures?: number;
   /** `GATE_BREAKER_OPEN_SECONDS`; 30 by default. */
   breakerOpenSeconds?: number;
+  /** `GATE_APPROVAL_WAIT_SECONDS`: how long a call is held for a person's approval; 45 by default, and 0 holds none. */
+  approvalWaitSeconds?: number;
   /** `GATE_GUARD_ENABLED`; true by default. */
   guardEnabled?: boolean;
   /** `GATE_SPOOL_DIR`: a folder in which events wait out an outage or a restart. The default is used only in an outage. */
@@ -39,9 +41,10 @@ export type GateSettings = Required<Omit<GateOptions, 'mode' | Optional>> &
 
 export function readSettings(options: GateOptions, env: Environment): GateSettings {
   const text = (name: string): string | undefined => env[name]?.trim() || undefined;
-  const number = (name: string, given: number | undefined, fallback: number): number => {
+  const number = (name: string, given: number | undefined, fallback: number, mayBeZero = false): number => {
     const value = given ?? Number(text(name) ?? fallback);
-    return value > 0 && value < 2 ** 21 ? value : invalid(name, `a positive number below ${2 ** 21}`);
+    if ((value > 0 && value < 2 ** 21) || (mayBeZero && value === 0)) return value;
+    return invalid(name, `${mayBeZero ? '0 or ' : ''}a positive number below ${2 ** 21}`);
   };
   const mode = (options.mode ?? text('GATE_MODE') ?? 'enforce').toUpperCase();
   const guard = String(options.guardEnabled ?? text('GATE_GUARD_ENABLED') ?? true).toLowerCase();
@@ -55,6 +58,7 @@ export function readSettings(options: GateOptions, env: Environment): GateSettin
     timeoutMs: number('GATE_TIMEOUT_MS', options.timeoutMs, 500),
     breakerFailures: number('GATE_BREAKER_FAILURES', options.breakerFailures, 5),
     breakerOpenSeconds: number('GATE_BREAKER_OPEN_SECONDS', options.breakerOpenSeconds, 30),
+    approvalWaitSeconds: number('GATE_APPROVAL_WAIT_SECONDS', options.approvalWaitSeconds, 45, true),
     guardEnabled: guard === 'true' || (guard === 'false' ? false : invalid('GATE_GUARD_ENABLED', 'true or false')),
     spoolDir: options.spoolDir ?? text('GATE_SPOOL_DIR'),
     oauth: oauth && { ...oauth, scopes: configuredScopes(oauth.scopes) },

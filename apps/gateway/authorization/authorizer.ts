@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isDeepStrictEqual } from 'node:util';
 import { toolActionId, type CatalogTool, type JsonObject } from '#contracts';
+import { isSafeguardCode } from '#gate';
 import type { Call, Caller, EnforcementPoint, Refusal, RunResult, RunningCall } from '#gate';
 import { keepLargeIntegers, stringifyJson } from '#json';
 import type { Fields, Message } from '#mcp';
@@ -11,6 +12,7 @@ import { LiveTools } from '../catalog/live-tools.js';
 import type { CheckedCall } from '../catalog/mismatch.js';
 import type { Log } from '../log.js';
 import {
+  SafeguardError,
   ToolChangedError,
   UnavailableError,
   denied,
@@ -19,7 +21,7 @@ import {
   type RequestError,
 } from '../messages/errors.js';
 import { fieldsOf, type Answer } from '../messages/json-rpc.js';
-import { DATA_METHODS } from '../messages/methods.js';
+import { CATALOG_LISTS, DATA_METHODS } from '../messages/methods.js';
 import { checkRequestHeaders, requestHeaders } from '../messages/request-headers.js';
 import type { UpstreamConnection } from '../upstream/connection.js';
 import { forward, type ForwardOptions } from '../upstream/forward.js';
@@ -29,8 +31,10 @@ import type { Operation } from './operation.js';
 import { withRealPaths } from './real-paths.js';
 
 /** Refusals whose message says nothing of any policy. */
-const ABOUT_CALLER = new Set(['AGENT_REFUSED', 'PERSON_REFUSED']);
-const ABOUT_ARGUMENTS = new Set(['INVALID_TARGET', 'TOO_LARGE', 'MALFORMED_REQUEST']);
+const ABOUT_CALLER = new Set(['AGENT_REFUSED', 'PERSON_REFUSED', 'UNAUTHENTICATED']);
+const ABOUT_ARGUMENTS = new Set(['INVALID_TARGET', 'TOO_LARGE', 'MALFORMED_REQUEST', 'UNDECLARED_ARGUMENT']);
+/** A large request that waits longer than this for a server lets the next have its turn. */
+const READY_MS = 50;
 
 /** A client's request or, with only the caller, an open stream whose subscription is decided again. */
 interface AuthorizationContext {
@@ -80,17 +84,30 @@ export class Authorizer {
     context: AuthorizationContext,
     operation: Operation,
     run: (authorized: AuthorizedCall) => Promise<Answer | undefined>,
+    { hold, continues }: Pick<Call, 'hold' | 'continues'> = {},
   ): Promise<Answer | undefined> {
     const { method, name } = operation;
     const input = (context.hasLargeIntegers ? rounded(operation.input) : operation.input) as JsonObject;
     const call = { caller: context.caller, action: toolActionId(this.server, name), arguments: input, method };
-    const tool = await this.checkAgainstCatalog(operation, call);
+    const found = await this.checkAgainstCatalog(operation);
+    if ('kind' in found)
+      throw await this.errorFor({ ...found, decisionId: this.gate.recordRefusal(call, found.code) }, call);
+    let tool = found;
     if (context.modern && method === context.method) {
       checkRequestHeaders(requestHeaders(method, operation.params, tool.inputSchema), context.headers!, false);
     }
     const otherReadings = (await this.otherReadingsOf(method, tool, input)) as JsonObject[];
+    const recheck = async (): Promise<JsonObject[] | Refusal> => {
+      await this.catalogs.refresh();
+      const current = await this.checkAgainstCatalog(operation);
+      if ('kind' in current) return current;
+      tool = current;
+      return (await this.otherReadingsOf(method, tool, input)) as JsonObject[];
+    };
+    const checkReady = (): Promise<Refusal | undefined> => this.checkReady(context, operation, tool);
+    const gated = { ...call, otherReadings, continues, checkReady, hold: hold && { ...hold, recheck } };
     let reason = '';
-    const outcome = await this.gate.call({ ...call, otherReadings }, async (running): Promise<RunResult> => {
+    const outcome = await this.gate.call(gated, async (running): Promise<RunResult> => {
       context.releaseLargeRequestSlot?.();
       try {
         const current = await this.confirmCatalog(operation, tool, running);
@@ -103,7 +120,10 @@ export class Authorizer {
         return { unavailable: true, forwarded: error.forwarded };
       }
     });
-    if ('refusal' in outcome) throw await this.errorFor(outcome.refusal, call);
+    if ('refusal' in outcome) {
+      if (hold?.signal.aborted) return undefined;
+      throw await this.errorFor(outcome.refusal, call);
+    }
     if ('unavailable' in outcome)
       throw unavailable(`The server ${this.server} is unavailable${reason}`, outcome.forwarded);
     return 'cancelled' in outcome ? undefined : outcome;
@@ -125,8 +145,8 @@ export class Authorizer {
   }
 
   /** Refuses, in every mode, what the catalog doesn't describe. */
-  private async checkAgainstCatalog(operation: Operation, call: Call): Promise<CatalogTool> {
-    const { gate, catalogs } = this;
+  private async checkAgainstCatalog(operation: Operation): Promise<CatalogTool | Refusal> {
+    const { catalogs } = this;
     const lookUp = (): [CatalogTool | undefined, string | undefined] => {
       const tool = this.catalogued(operation);
       return [tool, tool && argumentProblem(tool, operation.input)];
@@ -138,18 +158,40 @@ export class Authorizer {
       if (!catalogs.loaded) throw noDecision();
       [tool, problem] = lookUp();
     }
-    if (!tool) throw denied(gate.recordRefusal(call, 'UNKNOWN_TOOL'));
-    if (!problem) return tool;
-    const decisionId = gate.recordRefusal(call, 'UNDECLARED_ARGUMENT');
-    throw denied(decisionId, (await this.isVisible(call)) ? problem : undefined);
+    if (!tool) return { kind: 'DENIED', code: 'UNKNOWN_TOOL', message: 'the catalog has no such tool' };
+    return problem ? { kind: 'DENIED', code: 'UNDECLARED_ARGUMENT', message: problem } : tool;
   }
 
-  private async errorFor(
-    { kind, code, message, policyMessage, decisionId }: Refusal,
-    call: Call,
-  ): Promise<RequestError> {
-    if (kind === 'UNAVAILABLE') return noDecision();
+  /** A call that can't be forwarded must not use an allowance or an approval. */
+  private async checkReady(
+    context: AuthorizationContext,
+    operation: Operation,
+    tool: CatalogTool,
+  ): Promise<Refusal | undefined> {
+    if (CATALOG_LISTS.has(operation.method)) return undefined;
+    const timer = setTimeout(() => context.releaseLargeRequestSlot?.(), READY_MS);
+    try {
+      await this.upstream.use(context.callerKey, async () => ({ result: {} }), this.liveCheck(operation, tool, false));
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof UnavailableError)) throw error;
+      const reason = error instanceof ToolChangedError ? `: ${error.message}` : '';
+      return {
+        kind: 'UNAVAILABLE',
+        code: 'SERVER_UNAVAILABLE',
+        message: `The server ${this.server} is unavailable${reason}`,
+      };
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  private async errorFor(refusal: Refusal, call: Call): Promise<RequestError> {
+    const { kind, code, message, policyMessage, decisionId } = refusal;
+    if (kind === 'UNAVAILABLE') return unavailable(message, false);
+    if (isSafeguardCode(code)) return new SafeguardError(refusal);
     const isExplained = ABOUT_CALLER.has(code) || (ABOUT_ARGUMENTS.has(code) && (await this.isVisible(call)));
+    if (isExplained && code === 'UNDECLARED_ARGUMENT') return denied(decisionId, message);
     const why = isExplained ? message : policyMessage;
     return denied(decisionId, why && `The request is not permitted: ${why}`);
   }
@@ -202,14 +244,21 @@ export class Authorizer {
     { trimmer }: RunningCall,
   ): AuthorizedCall {
     const { upstream } = this;
-    const checkTool = (connection: UpstreamConnection): Promise<void> =>
-      this.checkLiveTool(connection, { tool, args: operation.input, hides: trimmer?.hidesFields ?? false });
-    const check = this.enforcing && operation.method === 'tools/call' ? checkTool : undefined;
+    const check = this.liveCheck(operation, tool, trimmer?.hidesFields ?? false);
     return {
       trimmer,
       forward: (options) => forward(upstream, operation, { ...options, inputSchema: tool.inputSchema }, check),
       subscribe: (onSubscribed) => upstream.subscribe(callerKey, operation.params.uri as string, onSubscribed),
     };
+  }
+
+  private liveCheck(
+    { method, input }: Operation,
+    tool: CatalogTool,
+    hides: boolean,
+  ): ((connection: UpstreamConnection) => Promise<void>) | undefined {
+    if (!this.enforcing || method !== 'tools/call') return undefined;
+    return (connection) => this.checkLiveTool(connection, { tool, args: input, hides });
   }
 
   /** Rejects if the server has changed the tool so that a rule could miss. */

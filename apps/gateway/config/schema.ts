@@ -103,6 +103,9 @@ export const configSchema = z.strictObject({
       z.enum(['off', 'shadow', 'enforce'], 'must be off, shadow or enforce'),
     )
     .optional(),
+  approvalWaitSeconds: z
+    .union([z.literal([0, '0']).transform(Number), amount(86_400)], 'must be a number from 0 to 86400')
+    .optional(),
   dataDir: text.optional(),
   pdp: z.strictObject({ url: httpUrl, key: text, timeoutMs: count(60_000).optional() }),
   oauth: z

@@ -30,8 +30,16 @@ export class Quota {
     private readonly name: string,
   ) {}
 
+  get isHalfUsed(): boolean {
+    return this.held * 2 >= this.limit;
+  }
+
   take(amount: number): Release {
     if (this.held + amount > this.limit) throw overLimit(this.name);
+    return this.takeAnyway(amount);
+  }
+
+  takeAnyway(amount: number): Release {
     this.held += amount;
     return () => {
       this.held -= amount;

@@ -3,7 +3,7 @@ import { PdpError } from '#contracts';
 import { withheldAnswer, type Caller } from '#gate';
 import { INTERNAL_ERROR, parseBearerToken, type RequestId } from '#mcp';
 import { callerKeyOf } from '../caller-key.js';
-import { RequestError, badRequest, noDecision } from '../messages/errors.js';
+import { RequestError, SafeguardError, badRequest, noDecision } from '../messages/errors.js';
 import type { Answer } from '../messages/json-rpc.js';
 import { acceptMessage, answerRequest } from '../protocol/dispatch.js';
 import { checkMessage, parseMessage, type ParsedMessage } from '../protocol/parse.js';
@@ -114,7 +114,8 @@ export class EndpointRequest {
         acceptMessage(this.server, context.callerKey, session, parsed.message);
         return this.reply.end(undefined, 202);
       }
-      this.releases.push((method === 'subscriptions/listen' ? limits.streams : limits.calls).take(1));
+      let releaseCall = (method === 'subscriptions/listen' ? limits.streams : limits.calls).take(1);
+      this.releases.push(() => releaseCall());
       limits.checkRoomForResult();
       if (NOT_DECIDED.test(method)) releaseLargeRequestSlot();
       this.waitingSince = Date.now();
@@ -127,16 +128,34 @@ export class EndpointRequest {
         session,
         hasLargeIntegers: parsed.inexact === 'integers',
         releaseLargeRequestSlot,
+        authenticate: () => this.server.gate.authenticate(this.credential, this.server.url),
+        beginWait: () => {
+          releaseLargeRequestSlot();
+          if (limits.requestBytes.isHalfUsed) return undefined;
+          releaseCall();
+          return () => void (releaseCall = limits.calls.takeAnyway(1));
+        },
         // Holding the work itself would hold its result for as long as the client doesn't read.
         holdUntil: (work) => this.unfinished.push(Promise.allSettled([work]).then(() => {})),
       };
-      this.deliver(request, await answerRequest(this.server, request));
+      await this.answer(request);
     } catch (error) {
       if (context && parsed && error instanceof RequestError)
         this.server.authorizer.recordRejected(context.caller, parsed.message, error);
       throw error;
     } finally {
       releaseLargeRequestSlot();
+    }
+  }
+
+  private async answer(request: McpRequest): Promise<void> {
+    try {
+      this.deliver(request, await answerRequest(this.server, request));
+    } catch (error) {
+      if (!(error instanceof SafeguardError) || request.method !== 'tools/call') throw error;
+      const answer = forClientVersion(this.server, request, { result: error.toolResult });
+      this.reply.end(serialize({ id: request.id, ...answer }));
+      this.server.metrics.count(this.server.name, this.method, 'denied');
     }
   }
 

@@ -1,4 +1,5 @@
-import { INVALID_PARAMS, INVALID_REQUEST, type RpcError } from '#mcp';
+import { refusalText, type Refusal } from '#gate';
+import { INVALID_PARAMS, INVALID_REQUEST, type Fields, type RpcError } from '#mcp';
 
 const AUTHORIZATION_DENIED = -31_001;
 const SERVER_UNAVAILABLE = -31_002;
@@ -38,6 +39,19 @@ export function denied(decisionId: string | undefined, message = 'The request is
     message,
     data: { gpars_code: 'AUTHORIZATION_DENIED', decisionId },
   });
+}
+
+/** A limit or an approval stands in the way of a permitted call. A tool's caller gets it as a result, for its model to read. */
+export class SafeguardError extends RequestError {
+  readonly toolResult: Fields;
+
+  constructor(refusal: Refusal) {
+    const { code: reason, decisionId, approval, retryAfterSeconds } = refusal;
+    const data = { gpars_code: 'AUTHORIZATION_DENIED', decisionId, reason, approval, retryAfterSeconds };
+    const text = refusalText(refusal);
+    super({ code: AUTHORIZATION_DENIED, message: text, data });
+    this.toolResult = { content: [{ type: 'text', text }], isError: true, _meta: { 'mcp-pdp/refusal': data } };
+  }
 }
 
 export const isDenial = (error: unknown): boolean =>

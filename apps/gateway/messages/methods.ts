@@ -74,3 +74,9 @@ export const INPUT_METHODS: ReadonlyMap<string, 'sampling' | 'elicitation'> = ne
   ['sampling/createMessage', 'sampling'],
   ['elicitation/create', 'elicitation'],
 ]);
+
+/** The methods that are answered from the catalog, with the name of the list that each gives. */
+export const CATALOG_LISTS = new Map([
+  ['prompts/list', 'prompts'],
+  ['resources/templates/list', 'resourceTemplates'],
+]);

@@ -28,7 +28,7 @@ export function handleCall(server: ProxiedServer, request: McpRequest): Promise<
         meta: traceContext(fieldsOf(request.params._meta)),
       }),
     );
-  return pending.run(() => server.authorizer.runIfAllowed(request, operation, forward));
+  return pending.run(() => server.authorizer.runIfAllowed(request, operation, forward, { hold: pending.hold }));
 }
 
 function traceContext(meta: Fields): Fields {

@@ -3,11 +3,7 @@ import type { Fields } from '#mcp';
 import type { Operation } from '../authorization/operation.js';
 import { invalidParams } from '../messages/errors.js';
 import { fieldsOf, listOf, type Answer } from '../messages/json-rpc.js';
-
-const LISTS = new Map([
-  ['prompts/list', 'prompts'],
-  ['resources/templates/list', 'resourceTemplates'],
-]);
+import { CATALOG_LISTS } from '../messages/methods.js';
 
 /** Answers a permitted request with the catalog's text wherever the server would describe itself. */
 export async function answerListsFromCatalog(
@@ -15,7 +11,7 @@ export async function answerListsFromCatalog(
   { method, params }: Operation,
   forward: () => Promise<Answer | undefined>,
 ): Promise<Answer | undefined> {
-  const list = LISTS.get(method);
+  const list = CATALOG_LISTS.get(method);
   if (list) return { result: { [list]: listOf(catalog?.mcp?.[list]) } };
   if (method !== 'prompts/get') return forward();
   const prompts = catalog?.mcp?.prompts;

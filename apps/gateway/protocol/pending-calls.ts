@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { withheldAnswer } from '#gate';
+import { CallProgress, withheldAnswer, type Hold } from '#gate';
 import { INTERNAL_ERROR, pick, type Fields } from '#mcp';
 import { invalidParams } from '../messages/errors.js';
 import { fieldsOf, isFields, type Answer } from '../messages/json-rpc.js';
@@ -58,6 +58,10 @@ export class PendingCalls {
  */
 export class PendingCall {
   readonly cancellation = new AbortController();
+  /** How the gate holds the call for approval. */
+  readonly hold: Hold;
+  /** Any client that leaves ends a wait, though it doesn't cancel a call that is running. */
+  private readonly left = new AbortController();
   private readonly unanswered = new Map<string, InputRequest>();
   /** Forgotten once it ends: this object lasts as long as the reply, and must not keep the result. */
   private work: Promise<Answer | undefined> | undefined;
@@ -67,14 +71,25 @@ export class PendingCall {
   constructor(
     private readonly all: PendingCalls,
     public request: McpRequest,
-  ) {}
+  ) {
+    const wantsProgress = fieldsOf(request.params._meta).progressToken !== undefined;
+    this.hold = {
+      signal: this.left.signal,
+      progress: wantsProgress ? new CallProgress((params) => this.sendProgress(params)) : undefined,
+      begin: () => request.beginWait(),
+      authenticate: () => request.authenticate(),
+    };
+    this.cancellation.signal.addEventListener('abort', () => this.left.abort());
+  }
 
   /** Resolves with this request's answer, or with undefined if the call was cancelled. */
   run(work: () => Promise<Answer | undefined>): Promise<Answer | undefined> {
     const { id, session } = this.request;
     session?.running.set(id, this.cancellation);
+    session?.onEnd.add(this.left);
     this.work = work().finally(() => {
       if (session?.running.get(id) === this.cancellation) session.running.delete(id);
+      session?.onEnd.delete(this.left);
       for (const input of this.unanswered.values()) input.respond(UNANSWERED);
       this.all.paused.delete(this.requestState);
       this.work = this.pauseForInput = undefined;
@@ -99,8 +114,7 @@ export class PendingCall {
   notify(method: string, params: Fields): void {
     const { reply, modern } = this.request;
     if (method === 'notifications/progress') {
-      const { progressToken } = fieldsOf(this.request.params._meta);
-      if (progressToken !== undefined) reply.send({ method, params: { ...params, progressToken } });
+      this.sendProgress(this.hold.progress?.fromServer(params) ?? params);
     } else if (method === 'notifications/message' ? reachesLevel(params.level, logLevelOf(this.request)) : !modern) {
       reply.send({ method, params });
     }
@@ -134,9 +148,16 @@ export class PendingCall {
     });
   }
 
+  private sendProgress(params: Fields): void {
+    const { progressToken } = fieldsOf(this.request.params._meta);
+    if (progressToken !== undefined)
+      this.request.reply.send({ method: 'notifications/progress', params: { ...params, progressToken } });
+  }
+
   private watchForDisconnect({ reply, modern }: McpRequest): void {
     void reply.closed.then(() => {
       if (!reply.abandoned) return;
+      this.left.abort();
       // Only from 2026-07-28 does disconnecting cancel a call.
       if (modern) this.cancellation.abort();
       for (const input of this.unanswered.values()) input.respond(UNANSWERED);

@@ -26,6 +26,13 @@ export interface McpRequest extends CallerContext {
   hasLargeIntegers: boolean;
   /** Says that the costly part is over, so the next large request may have its turn. */
   releaseLargeRequestSlot(): void;
+  /** Checks the credential again, as at the start. Rejects with a `PdpError`. */
+  authenticate(): Promise<Caller>;
+  /**
+   * Makes room for the caller's other calls while this one waits for a person. Gives the function that counts it again,
+   * or undefined if waiting would leave them no room.
+   */
+  beginWait(): (() => void) | undefined;
   /** Keeps the request counted against its caller while `work` outlasts the reply. */
   holdUntil(work: Promise<unknown>): void;
 }

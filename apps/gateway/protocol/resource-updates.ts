@@ -60,6 +60,8 @@ export class ResourceUpdates {
           context.reply.send({ method: RESOURCE_UPDATED, params: { uri, _meta: meta } });
           return { result: {} };
         },
+        // The subscription was counted and approved. A notice is no call of the client's.
+        { continues: { obligations: [], userIds: [] } },
       );
       return true;
     } catch (error) {

@@ -15,6 +15,8 @@ export interface Session {
   capabilities: Fields;
   logLevel: string;
   running: Map<RequestId, AbortController>;
+  /** Aborted when the session ends. */
+  onEnd: Set<AbortController>;
   /** Each subscribed URI, with the way to unsubscribe. */
   subscriptions: Map<string, () => void>;
   stream?: Reply;
@@ -39,7 +41,15 @@ export class Sessions {
       this.end([...own].find(({ stream, running }) => !stream && running.size === 0) ?? [...own][0]!);
     }
     const id = randomUUID();
-    const session = { id, callerKey, capabilities, logLevel: 'info', running: new Map(), subscriptions: new Map() };
+    const session: Session = {
+      id,
+      callerKey,
+      capabilities,
+      logLevel: 'info',
+      running: new Map(),
+      onEnd: new Set(),
+      subscriptions: new Map(),
+    };
     this.byId.set(id, session);
     this.byCaller.set(callerKey, own.add(session));
     return session;
@@ -82,6 +92,7 @@ export class Sessions {
     if (own?.size === 0) this.byCaller.delete(session.callerKey);
     for (const unsubscribe of session.subscriptions.values()) unsubscribe();
     session.subscriptions.clear();
+    for (const controller of session.onEnd) controller.abort();
     session.stream?.end();
   }
 }

@@ -3,6 +3,7 @@ import { METADATA_PATH, parseBearerToken, type ProtectedResource } from '#mcp';
 import type { EnforcementPoint } from '../enforcement-point.js';
 import type { Caller } from '../identity/caller-resolver.js';
 import { admissionRefusal, refusalText } from '../refusal.js';
+import { responses } from './disconnect.js';
 import type { AuthInfo } from './sdk-types.js';
 
 const STREAM_RECHECK_MS = 2000;
@@ -52,7 +53,9 @@ export function createHttpAuth(
       closeWhenRefused(response, identify);
     }
     // Both SDKs' Node transports pass `auth` on with each message.
-    Object.assign(request, { auth: toAuthInfo(bearer!, caller) });
+    const auth = toAuthInfo(bearer!, caller);
+    Object.assign(request, { auth });
+    responses.set(auth, response);
     next?.();
     return true;
   };

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomBytes } from 'node:crypto';
 import type { RequestId } from '#mcp';
 import type { RunResult, RunningCall } from '../gated-call.js';
+import { PausedCalls } from './paused-calls.js';
 
 export interface ForwardedRequest {
   /** Absent for a request that is not a tool call. */
@@ -17,6 +18,7 @@ export class RunningCalls {
   readonly byId = new Map<RequestId | undefined, ForwardedRequest>();
   /** Follows a call that may be trimmed into its timers and callbacks, for messages that name no request. */
   readonly context = new AsyncLocalStorage<RunningCall | undefined>();
+  readonly paused = new PausedCalls();
   private readonly prefix = `gate-${randomBytes(6).toString('hex')}-`;
   private count = 0;
 

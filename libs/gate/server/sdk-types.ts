@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import type { Message, RequestId } from '#mcp';
 
 /** The SDKs' `AuthInfo`. */
@@ -5,6 +6,8 @@ export interface AuthInfo {
   token: string;
   clientId: string;
   scopes: string[];
+  /** In seconds since the epoch. */
+  expiresAt?: number;
   extra?: Record<string, unknown>;
 }
 
@@ -14,7 +17,7 @@ export interface MessageInfo {
   /** The HTTP request, in SDK 1.x. */
   requestInfo?: { headers: Record<string, string | string[] | undefined> };
   /** The HTTP request, in SDK 2.x. */
-  request?: { headers: { get(name: string): string | null } };
+  request?: { headers: { get(name: string): string | null }; signal?: AbortSignal };
 }
 
 export interface SendOptions {
@@ -28,4 +31,6 @@ export interface SdkTransport {
   onmessage?: (message: Message, info?: MessageInfo) => void;
   onclose?: () => void;
   onerror?: (error: Error) => void;
+  /** A stdio transport's input. In SDK 1.x its end doesn't close the transport. */
+  _stdin?: Readable;
 }

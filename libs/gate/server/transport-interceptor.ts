@@ -11,17 +11,21 @@ import {
   type RequestId,
 } from '#mcp';
 import type { CallAnswer, EnforcementPoint } from '../enforcement-point.js';
-import type { RunResult, RunningCall } from '../gated-call.js';
+import type { Call, RunResult, RunningCall } from '../gated-call.js';
 import type { Caller } from '../identity/caller-resolver.js';
 import { relaxTool } from '../trimming/output-schema.js';
 import type { ResultTrimmer } from '../trimming/result-trimmer.js';
 import { UNAVAILABLE, admissionRefusal, denied, failedAnswer, refusalText } from '../refusal.js';
+import { CallProgress } from '../safeguards/call-progress.js';
+import type { Hold } from '../safeguards/held-calls.js';
+import { watchForDisconnect } from './disconnect.js';
 import type { RunningCalls } from './running-calls.js';
 import type { MessageInfo, SendOptions, SdkTransport } from './sdk-types.js';
 
 const RELATED_TASK = 'io.modelcontextprotocol/related-task';
 const PROTOCOL_VERSION = 'io.modelcontextprotocol/protocolVersion';
 const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks';
+const PROGRESS = 'notifications/progress';
 const INTERCEPTED = ['tools/call', 'tools/list', 'initialize', 'server/discover'];
 /** Notifications that say nothing of the server's data. */
 const BARE_NOTIFICATION = /\/(?:list_changed|cancelled)$/;
@@ -39,12 +43,22 @@ interface Request extends Message {
   id: RequestId;
 }
 
+interface PendingRequest {
+  clientId: RequestId;
+  /** Ends a tool call's waits for approval. */
+  stopWaiting?: () => void;
+  progressToken?: unknown;
+  progress?: CallProgress;
+}
+
+const OUT_OF_SCOPE = denied('OUT_OF_SCOPE', "the tool is outside the caller's scopes");
+
 /** Intercepts every message between one transport and its server, so it covers tools however they were registered. */
 export class TransportInterceptor {
   private readonly toClient: SdkTransport['send'];
   private readonly toServer: NonNullable<SdkTransport['onmessage']>;
-  /** The requests being handled, as the gate's id and the client's. */
-  private readonly pending = new Map<string, RequestId>();
+  /** The requests being handled, by the gate's id. */
+  private readonly pending = new Map<string, PendingRequest>();
   /** From the latest request. It identifies the recipient of the server's own notifications. */
   private latestInfo: MessageInfo | undefined;
   private recipientCheck: Promise<boolean> | undefined;
@@ -71,7 +85,7 @@ export class TransportInterceptor {
   private receive(message: Message, info: MessageInfo | undefined): void {
     const { id, method = '', params } = message;
     if (method === 'notifications/cancelled') {
-      for (const [ownId, clientId] of this.pending) {
+      for (const [ownId, { clientId }] of this.pending) {
         if (clientId !== params?.requestId) continue;
         this.abandon(ownId);
         this.toServer({ ...message, params: { ...params, requestId: ownId } }, info);
@@ -83,7 +97,7 @@ export class TransportInterceptor {
     this.latestInfo = info;
     const request = { ...message, id };
     const ownId = this.calls.newId(id);
-    this.pending.set(ownId, id);
+    this.pending.set(ownId, { clientId: id });
     const handled = intercepted ? this.intercept(request, ownId, info) : this.admit(request, ownId, info);
     handled.catch((error) => this.transport.onerror?.(error));
   }
@@ -106,7 +120,9 @@ export class TransportInterceptor {
   private async intercept(request: Request, ownId: string, info: MessageInfo | undefined): Promise<void> {
     const forward = (running?: RunningCall): Promise<RunResult> =>
       this.forward({ ...request, id: ownId }, info, running);
-    const answer = await this.handle(request, info, forward).catch((error: unknown) => this.errorAnswer(error));
+    const answer = await this.handle(request, this.pending.get(ownId)!, info, forward).catch((error: unknown) =>
+      this.errorAnswer(error),
+    );
     if (this.pending.delete(ownId)) await this.reply(request, answer);
   }
 
@@ -127,6 +143,7 @@ export class TransportInterceptor {
 
   private async handle(
     { id, method, params = {} }: Request,
+    pending: PendingRequest,
     info: MessageInfo | undefined,
     forward: (running?: RunningCall) => Promise<RunResult>,
   ): Promise<CallAnswer> {
@@ -145,11 +162,54 @@ export class TransportInterceptor {
     if (typeof name !== 'string' || (args !== undefined && !isObject(args))) {
       return { error: { code: INVALID_PARAMS, message: 'A tool call needs a name, and its arguments as an object' } };
     }
-    const call = { caller: await this.identify(info), action: this.actionOf(name), arguments: args as JsonObject };
-    if (call.caller.refusal || this.options.reachable?.(name, call.caller) !== false)
-      return this.gate.call(call, forward);
-    this.gate.recordRefusal(call, 'OUT_OF_SCOPE');
-    return { refusal: denied('OUT_OF_SCOPE', "the tool is outside the caller's scopes") };
+    const hold = this.holdFor(name, params, pending, info);
+    const caller = await this.identify(info);
+    const call: Call = { caller, action: this.actionOf(name), arguments: args as JsonObject, hold };
+    if (!this.isReachable(name, caller)) {
+      this.gate.recordRefusal(call, OUT_OF_SCOPE.code);
+      return { refusal: OUT_OF_SCOPE };
+    }
+    const { paused } = this.calls;
+    let running: RunningCall | undefined;
+    const answer = await this.gate.call({ ...call, continues: paused.take(call, params) }, (permitted) =>
+      forward((running = permitted)),
+    );
+    // A guard that the tool didn't await must not use an approval later.
+    if (this.gate.guardEnabled) pending.stopWaiting!();
+    const grant = running?.grant;
+    if (grant && 'result' in answer) paused.add(call, answer.result, grant);
+    return answer;
+  }
+
+  /** An inactive caller goes on to the decision, which refuses it. */
+  private isReachable(tool: string, caller: Caller): boolean {
+    return caller.refusal !== undefined || this.options.reachable?.(tool, caller) !== false;
+  }
+
+  private holdFor(tool: string, { _meta }: Fields, pending: PendingRequest, info: MessageInfo | undefined): Hold {
+    const stopped = new AbortController();
+    // With a reason of its own, an abort makes no stack trace.
+    const stop = (pending.stopWaiting = () => stopped.abort('ended'));
+    const progressToken = isObject(_meta) ? _meta.progressToken : undefined;
+    if (progressToken !== undefined) {
+      pending.progressToken = progressToken;
+      pending.progress = new CallProgress((params) => {
+        const message = { jsonrpc: '2.0', method: PROGRESS, params: { ...params, progressToken } } as const;
+        this.toClient(message, { relatedRequestId: pending.clientId }).catch(() => {});
+      });
+    }
+    return {
+      signal: stopped.signal,
+      progress: pending.progress,
+      begin: () => watchForDisconnect(this.transport, info, stop),
+      authenticate: async () => {
+        if ((info?.authInfo?.expiresAt ?? Infinity) * 1000 <= Date.now())
+          throw new PdpError('UNAUTHENTICATED', 'the token has expired');
+        const caller = await this.identify(info);
+        if (!this.isReachable(tool, caller)) throw new PdpError('ACCESS_DENIED', OUT_OF_SCOPE.message);
+        return caller;
+      },
+    };
   }
 
   private async filterToolList(result: Fields, info: MessageInfo | undefined): Promise<Fields> {
@@ -196,6 +256,7 @@ export class TransportInterceptor {
   }
 
   private abandon(ownId: string): void {
+    this.pending.get(ownId)?.stopWaiting?.();
     this.pending.delete(ownId);
     this.calls.byId.get(ownId)?.end({ cancelled: true });
   }
@@ -224,7 +285,18 @@ export class TransportInterceptor {
     if (!notification) return;
     const isUnsolicited = related === undefined && this.pending.size === 0 && !BARE_NOTIFICATION.test(method);
     if (isUnsolicited && !(await this.isRecipientActive())) return;
-    await this.toClient(trimmers.length > 0 ? { jsonrpc: '2.0', ...notification } : message, outward);
+    const outgoing: Message = trimmers.length > 0 ? { jsonrpc: '2.0', ...notification } : message;
+    await this.toClient(method === PROGRESS ? this.withCallProgress(outgoing, related) : outgoing, outward);
+  }
+
+  /** The server's progress follows that which the gate sent while it held the call. */
+  private withCallProgress(message: Message, related: RequestId | undefined): Message {
+    const { params = {} } = message;
+    const { progress } =
+      this.pending.get(related as string) ??
+      [...this.pending.values()].find(({ progressToken }) => progressToken === params.progressToken) ??
+      {};
+    return progress ? { ...message, params: progress.fromServer(params) } : message;
   }
 
   /** A subscription outlasts its request. Notifications that come together share one check, and keep their order. */

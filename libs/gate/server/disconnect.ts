@@ -1,0 +1,29 @@
+import type { ServerResponse } from 'node:http';
+import type { AuthInfo, MessageInfo, SdkTransport } from './sdk-types.js';
+
+/** The response to each request that `requireCaller` admitted. SDK 1.x doesn't say when its client has left. */
+export const responses = new WeakMap<AuthInfo, ServerResponse>();
+
+/** Calls `onDisconnect` when the sender of a message has left, at once if it already has. Gives the way to stop. */
+export function watchForDisconnect(
+  { _stdin: stdin }: SdkTransport,
+  info: MessageInfo | undefined,
+  onDisconnect: () => void,
+): () => void {
+  const { authInfo, request } = info ?? {};
+  const response = authInfo && responses.get(authInfo);
+  const check = (): void => {
+    if (stdin?.readableEnded || request?.signal?.aborted || (response?.closed && !response.writableEnded))
+      onDisconnect();
+  };
+  // Each held call of a stdio server listens here.
+  stdin?.setMaxListeners(0).on('end', check);
+  request?.signal?.addEventListener('abort', check);
+  response?.on('close', check);
+  check();
+  return () => {
+    stdin?.off('end', check);
+    request?.signal?.removeEventListener('abort', check);
+    response?.off('close', check);
+  };
+}
