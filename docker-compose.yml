@@ -15,6 +15,9 @@ x-node: &node
     AMQP_URL: amqp://pdp:${RABBITMQ_PASSWORD:?set it in .env}@rabbitmq
     PDP_ADMIN_KEY: ${PDP_ADMIN_KEY:?set it in .env}
     PDP_CATALOG_URL: ${PDP_CATALOG_URL:-}
+    PDP_PUBLIC_URL: ${PDP_PUBLIC_URL:-}
+    PDP_APPROVAL_WEBHOOK_URL: ${PDP_APPROVAL_WEBHOOK_URL:-}
+    PDP_APPROVAL_WEBHOOK_SECRET: ${PDP_APPROVAL_WEBHOOK_SECRET:-}
   depends_on:
     postgres: { condition: service_healthy }
     rabbitmq: { condition: service_started }

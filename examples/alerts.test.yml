@@ -30,3 +30,24 @@ tests:
         exp_samples:
           - { labels: '{alertname="PdpSpoolRefusing"}', value: 1 }
           - { labels: '{alertname="PdpLogNotLoading"}', value: 1 }
+
+  - name: a request that nobody answers is reported once, however many nodes see it
+    interval: 1m
+    input_series:
+      - { series: 'mcp_pdp_approval_oldest_seconds{job="slow",instance="a"}', values: 0+60x14 }
+      - { series: 'mcp_pdp_approval_oldest_seconds{job="slow",instance="b"}', values: 0+60x14 }
+      - { series: 'mcp_pdp_approval_oldest_seconds{job="prompt",instance="c"}', values: 0+60x6 0+60x7 }
+    promql_expr_test:
+      - expr: count by (alertname, job) (ALERTS{alertstate="firing"})
+        eval_time: 12m
+        exp_samples: [{ labels: '{alertname="PdpApprovalsWaiting",job="slow"}', value: 1 }]
+
+  - name: a webhook that keeps failing is reported, and one that failed once is not
+    interval: 1m
+    input_series:
+      - { series: 'mcp_pdp_approval_webhook_failures_total{job="down",instance="a"}', values: 0 6 7 8 8 9x4 10x4 11 }
+      - { series: 'mcp_pdp_approval_webhook_failures_total{job="once",instance="b"}', values: 0 1x14 }
+    promql_expr_test:
+      - expr: count by (alertname, job) (max_over_time(ALERTS{alertstate="firing"}[12m]))
+        eval_time: 12m
+        exp_samples: [{ labels: '{alertname="PdpApprovalWebhookFailing",job="down"}', value: 1 }]

@@ -65,6 +65,19 @@ groups:
         labels: { severity: warning }
         annotations: { summary: '{{ $labels.instance }} has not fetched the catalog for an hour' }
 
+      - alert: PdpApprovalsWaiting
+        # Every node reports the same requests. By default one expires after 15 minutes.
+        expr: max by (job) (mcp_pdp_approval_oldest_seconds) > 600
+        labels: { severity: warning }
+        annotations: { summary: 'A call has waited {{ $value | humanizeDuration }} for approval' }
+
+      - alert: PdpApprovalWebhookFailing
+        # Retries move between nodes. One failure leaves the window before the alert fires.
+        expr: sum by (job) (increase(mcp_pdp_approval_webhook_failures_total[6m])) > 0
+        for: 7m
+        labels: { severity: warning }
+        annotations: { summary: 'The approval webhook keeps failing, so approvers may not hear of requests' }
+
   - name: mcp-pdp-gates
     rules:
       - alert: GateBreakerOpen

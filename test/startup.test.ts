@@ -33,11 +33,19 @@ describe('a bad setting stops the start, and is named', () => {
     ['PDP_ADMIN_KEY', 'hush'],
     ['PDP_CATALOG_URL', 'http://user:hush@127.0.0.1/'],
     ['PDP_CATALOG_URL', 'http://:hush@127.0.0.1/'],
+    ['PDP_PUBLIC_URL', 'pdp.example.com'],
+    ['PDP_PUBLIC_URL', 'https://pdp.example.com/?hush'],
+    ['PDP_APPROVAL_WEBHOOK_URL', 'ftp://127.0.0.1/hush'],
+    ['PDP_APPROVAL_WEBHOOK_SECRET', 'whsec_hush'],
     ['PDP_SWEEP_SECONDS', '0'],
     ['PDP_MAX_STALE_SECONDS', '5'],
     ['PDP_LOG_RETENTION_DAYS', '1.5'],
   ])('%s=%s', (name, value) => {
     expect(() => new Settings({ [name]: value })).toThrow(new RegExp(`^${name} (?!.*hush)`));
+  });
+
+  it('PDP_APPROVAL_WEBHOOK_SECRET, when only the URL is set', () => {
+    expect(() => new Settings({ PDP_APPROVAL_WEBHOOK_URL: 'http://127.0.0.1/' })).toThrow('SECRET is required');
   });
 
   it('DATABASE_URL, when nothing answers there', async () => {
