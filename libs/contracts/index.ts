@@ -12,6 +12,7 @@ export * from './log.js';
 export * from './policies.js';
 export * from './request-limits.js';
 export * from './rollout.js';
+export * from './safeguard-text.js';
 export * from './safeguards.js';
 // Only the types: zod is loaded by those who import `#contracts/schemas`, and never by a gate or a browser.
 export type * from './schemas.js';

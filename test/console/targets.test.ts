@@ -1,15 +1,21 @@
 import { expect, test } from 'vitest';
 import { MCP_DEFAULTS, TYPES, type LogEntry } from '#contracts';
-import { snapshotOf } from '#support/snapshot';
+import { parseSafeguard } from '#engine';
+import { parsePolicy, snapshotOf } from '#support/snapshot';
 import { suggest } from '../../apps/console/editor/completion.js';
 import { SchemaIndex } from '../../apps/console/editor/schema-index.js';
-import { formOf, requestOf } from '../../apps/console/simulator/call-form.js';
+import { argumentsOf, formOf, requestOf } from '../../apps/console/simulator/call-form.js';
 
 const schema = new SchemaIndex(snapshotOf({}).vocabulary.schema);
 const WHEN = 'forbid (principal, action, resource) when { ';
 
 test.each([
   ['@me', expect.stringMatching(/^@message\("/), 3],
+  ['@unless_a', expect.stringMatching(/^@unless_approved\("by=/), 9],
+  [`${WHEN}context.f`, 'found', 1],
+  [`${WHEN}context.remembered.`, 'containsAny', 0],
+  [`${WHEN}context.found.contains("`, 'secret', 0],
+  [`${WHEN}context.found.containsAny(["secret", "c`, 'card', 1],
   [`${WHEN}context.now.`, 'durationSince', 0],
   [`${WHEN}context.now.toTime().toH`, 'toHours', 3],
   [`${WHEN}context.now.offset(duration("2h")).`, 'toDate', 0],
@@ -18,6 +24,26 @@ test.each([
   const { from, options } = suggest(schema, text, text.length)!;
   expect(options.map((option) => option.label)).toContainEqual(label);
   expect(from).toBe(text.length - typed);
+});
+
+test('each safeguard that the editor offers can be saved as it is', () => {
+  const offered = suggest(schema, '@', 1)!.options.filter(({ label }) => label.startsWith('@unless_'));
+  const errorsIn = ({ label }) => parseSafeguard('', parsePolicy(`${label} ${WHEN}true };`).annotations).errors;
+  expect([offered.length > 5, offered.flatMap(errorsIn)]).toEqual([true, []]);
+});
+
+test('the simulator offers the arguments of every branch and reference', () => {
+  const inputSchema = {
+    $ref: '#/$defs/base',
+    $defs: { base: { properties: { amount: { type: ['number', 'null'] } }, required: ['amount'] } },
+    anyOf: [{ properties: { ids: { type: 'array' } }, required: ['ids'] }, { properties: { name: {} } }],
+  };
+  expect(argumentsOf({ name: 't', group: 'g', actionId: 't', inputSchema })).toEqual([
+    { name: 'amount', blank: 0, required: true },
+    { name: 'ids', blank: [], required: false },
+    { name: 'name', blank: '', required: false },
+  ]);
+  expect(argumentsOf(undefined)).toEqual([]);
 });
 
 const rule = (names: string[], more = {}) => ({ kind: 'k', arguments: names, ...more });

@@ -1,4 +1,4 @@
-import type { LogEntry } from '#contracts';
+import { redactedText, safeguardFacts, type LogEntry } from '#contracts';
 import { shortRef } from '../service.js';
 import { obligationText, outcomeText, rolloutText, targetsText } from '../terminal/decisions.js';
 import { fields, inert, oneLine, paragraphs, table } from '../terminal/output.js';
@@ -9,13 +9,21 @@ function shadowText({ shadow, decision, policyIds }: LogEntry): string | undefin
   return differs ? `${shadow.decision} ${shadow.policyIds.join(',')}`.trimEnd() : undefined;
 }
 
+const SAFEGUARD_REASONS = new Set<LogEntry['reason']>(['LIMIT_REACHED', 'APPROVAL_REQUIRED', 'APPROVAL_REJECTED']);
+
+/** A safeguard's id alone would read as a plain forbid's. */
+function causeText({ policyIds, reason, toolCall }: LogEntry): string | undefined {
+  const ids = policyIds.join(',');
+  return SAFEGUARD_REASONS.has(reason) ? `${ids} (${reason})` : ids || reason || toolCall?.refusal;
+}
+
 /** Each with the width that it has under `--follow`, where later rows aren't known yet. */
 const COLUMNS: [heading: string, width: number, cell: (entry: LogEntry) => string | undefined][] = [
   ['TIME', 24, (entry) => entry.timestamp],
   ['PRINCIPAL', 26, (entry) => shortRef(entry.principal)],
   ['ACTION', 24, (entry) => entry.action],
   ['DECISION', 15, (entry) => entry.decision],
-  ['BY', 14, (entry) => entry.policyIds.join(',') || entry.reason || entry.toolCall?.refusal],
+  ['BY', 14, causeText],
   ['SHADOW', 20, shadowText],
   ['ID', 0, (entry) => entry.decisionId],
 ];
@@ -58,6 +66,9 @@ const CSV_COLUMNS: Record<string, (entry: LogEntry) => string | number | boolean
   callOutcome: (entry) => entry.toolCall?.outcome,
   argumentDigest: (entry) => entry.mcp.argumentDigest,
   revision: (entry) => entry.revision,
+  approvalIds: (entry) => entry.approvals?.map(({ id }) => id).join(' '),
+  answeredBy: (entry) => entry.approvals?.flatMap(({ answeredBy }) => answeredBy ?? []).join(', '),
+  redacted: redactedText,
 };
 
 // A spreadsheet may trim a cell, or split it at a semicolon, tab or line end, and find a formula after that.
@@ -84,6 +95,7 @@ export function describeEntry(entry: LogEntry): string {
       Cause: toolCall?.cause,
       Shadow: shadow && outcomeText(shadow),
       Obligations: entry.obligations.map(obligationText).join(', '),
+      ...safeguardFacts(entry),
       Time: entry.timestamp,
       Principal: shortRef(entry.principal),
       Agent: entry.mcp.agentNhiId,

@@ -1,5 +1,6 @@
 import {
   isObject,
+  safeguardFacts,
   type Json,
   type JsonObject,
   type PdpClient,
@@ -98,6 +99,7 @@ function describeSimulation(answer: SimulationAnswer): string {
     fields({
       Decision: outcomeText(answer),
       Message: answer.message,
+      ...safeguardFacts(answer),
       'With all FULL': shadow && outcomeText(shadow),
       Obligations: answer.obligations.map(obligationText).join(', ') || undefined,
       Resource: shortRef(trace.resource),

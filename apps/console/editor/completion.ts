@@ -1,5 +1,5 @@
 import type { Completion } from '@codemirror/autocomplete';
-import type { SchemaType } from '#client';
+import { SENSITIVE_KINDS, type SchemaType } from '#client';
 import type { SchemaAction, SchemaIndex } from './schema-index';
 
 export const KEYWORDS = 'permit forbid when unless if then else in is has like true false'.split(' ');
@@ -25,6 +25,13 @@ const RESULTS = new Map([
 ]);
 const ANNOTATIONS = [
   'message("Tell the caller why, and what to do instead")',
+  'unless_approved("by=group:security;for=15m")',
+  'unless_within("calls=100;per=1h")',
+  'unless_within("sum=amount;max=500;per=1d")',
+  'unless_remembered("as=payroll;for=8h")',
+  'unless_redacted("kinds=secret,card")',
+  'unless_masked("fields=email;pattern=INITIALS")',
+  'unless_minimized("fields=salary")',
   'obligation1("MASK")',
   'obligation1_params("fields=email;pattern=INITIALS")',
   'obligation1_mandatory("true")',
@@ -110,6 +117,9 @@ function insideString(schema: SchemaIndex, beforeQuote: string, closed: boolean)
   const type = /([\w:]+)::$/.exec(recent)?.[1];
   if (/(toolName\s*[!=]=|declaredToolIds\.contains\()\s*$/.test(recent) || type === 'Openiam::McpTool') {
     return offer(schema.actions.filter((action) => kindOf(action) === 'tool'));
+  }
+  if (/\bcontext\.found\.contains(?:Any|All)?\(\s*(?:\[(?:\s*"\w*"\s*,)*\s*)?$/.test(recent)) {
+    return { from, options: SENSITIVE_KINDS.map((label) => ({ label, apply: label + (closed ? '' : '"') })) };
   }
   if (!type) return undefined;
   if (schema.entityTypes.has(type)) return { from, options: [], entityType: type };

@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { FlaskConical } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
-import type { CallOutcome, LogEntry, LoggedPolicy } from '#client';
+import { safeguardFacts, type CallOutcome, type LogEntry, type LoggedPolicy } from '#client';
 import { api, can } from '../data/session';
 import { pathTo } from '../data/url';
 import { Code } from '../ui/code';
@@ -80,6 +80,7 @@ function Entry({ entry }: { entry: LogEntry }): ReactNode {
           Agent: mcp.agentNhiId && <Link to={pathTo('/agents', { open: mcp.agentNhiId })}>{mcp.agentNhiId}</Link>,
           Client: mcp.clientId,
           'Argument names': mcp.argKeys.join(', '),
+          ...safeguardFacts(entry),
           'Invoking system': entry.invokingSystem,
           'Gate mode': entry.gateMode.toLowerCase(),
           'At the gate':

@@ -8,9 +8,12 @@ import {
   type McpContext,
   type SimulationRequest,
 } from '#client';
-import { argumentPath, ValueSchema } from '#tool-schema';
+import { argumentPath, SchemaMerger, ValueSchema } from '#tool-schema';
 import type { Tool } from '../data/queries';
 import { inputOfInstant, instantOfInput } from '../data/time-range';
+
+const MERGE_STEPS = 10_000;
+const BLANKS: Record<string, Json> = { integer: 0, number: 0, boolean: false, array: [], object: {} };
 
 export const BLANK_CALL = {
   principalType: TYPES.agent,
@@ -58,8 +61,15 @@ export function requestOf(form: CallForm): SimulationRequest {
   };
 }
 
-export function propertiesOf(tool: Tool | undefined): Record<string, JsonObject | undefined> {
-  return (tool?.inputSchema?.properties ?? {}) as Record<string, JsonObject>;
+/** The arguments that a tool declares in any branch of its schema, each with a value of the type that policies see. */
+export function argumentsOf(tool: Tool | undefined): { name: string; blank: Json; required: boolean }[] {
+  const merger = new SchemaMerger(tool?.inputSchema ?? {}, MERGE_STEPS);
+  const { properties, required } = merger.merge(tool?.inputSchema);
+  return ValueSchema.of(tool?.inputSchema).names.map((name) => ({
+    name,
+    blank: BLANKS[merger.merge(properties.get(name)).type ?? ''] ?? '',
+    required: required.has(name),
+  }));
 }
 
 /** `current` with the values put at a nested name. The first list on the way gets one item for each value. */

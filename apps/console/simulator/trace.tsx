@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { TYPES, type PolicyTrace, type SimulationAnswer } from '#client';
+import { TYPES, safeguardFacts, type PolicyTrace, type SimulationAnswer } from '#client';
 import { Obligations, Verdicts } from '../log/verdict';
 import { Code } from '../ui/code';
 import { count, utc } from '../ui/format';
@@ -18,6 +18,7 @@ export function Trace({ answer }: { answer: SimulationAnswer }): ReactNode {
       <Verdicts outcome={answer} />
       <Facts
         facts={{
+          ...safeguardFacts(answer),
           Time: `${utc(at)} UTC`,
           Resource: <Ref of={resource} />,
           Targets: targets?.map(({ value }) => value).join(', '),
