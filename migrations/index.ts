@@ -3,6 +3,7 @@ import { Seed1798800000002 } from './1798800000002-seed.js';
 import { DecisionLog1798800000003 } from './1798800000003-decision-log.js';
 import { CatalogsAndLog1798800000004 } from './1798800000004-catalogs-and-log.js';
 import { Safeguards1798800000005 } from './1798800000005-safeguards.js';
+import { LogFilters1798800000006 } from './1798800000006-log-filters.js';
 
 export const MIGRATIONS = [
   Store1798800000001,
@@ -10,4 +11,5 @@ export const MIGRATIONS = [
   DecisionLog1798800000003,
   CatalogsAndLog1798800000004,
   Safeguards1798800000005,
+  LogFilters1798800000006,
 ];

@@ -31,21 +31,23 @@ export type McpContext = { [Field in keyof typeof MCP_DEFAULTS]: (typeof MCP_DEF
 export const DECISIONS = ['ALLOW', 'DENY', 'NO_POLICY_ALLOW', 'NO_POLICY_DENY'] as const;
 export type Decision = (typeof DECISIONS)[number];
 
-export type Reason =
-  | 'AGENT_REFUSED'
-  | 'PERSON_REFUSED'
-  | 'CATALOG_HELD'
-  | 'UNKNOWN_TOOL'
-  | 'ARGUMENTS_REQUIRED'
-  | 'FORBIDDEN'
-  | 'POLICY_ERROR'
-  | 'PERMITTED'
-  | 'NO_PERMIT'
-  | 'NO_POLICY'
-  | 'OBLIGATION_UNSUPPORTED'
-  | 'LIMIT_REACHED'
-  | 'APPROVAL_REQUIRED'
-  | 'APPROVAL_REJECTED';
+export const REASONS = [
+  'AGENT_REFUSED',
+  'PERSON_REFUSED',
+  'CATALOG_HELD',
+  'UNKNOWN_TOOL',
+  'ARGUMENTS_REQUIRED',
+  'FORBIDDEN',
+  'POLICY_ERROR',
+  'PERMITTED',
+  'NO_PERMIT',
+  'NO_POLICY',
+  'OBLIGATION_UNSUPPORTED',
+  'LIMIT_REACHED',
+  'APPROVAL_REQUIRED',
+  'APPROVAL_REJECTED',
+] as const;
+export type Reason = (typeof REASONS)[number];
 
 export interface Obligation {
   type: string;

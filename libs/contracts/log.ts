@@ -20,6 +20,8 @@ export interface LogEntry {
   type: 'PBAC_REQUEST' | 'MCP_TOOL_CALL';
   timestamp: string;
   principal: EntityRef;
+  /** From today's directory, if it has a name for the principal. */
+  principalName?: string;
   /** The agent, whether it acted alone or for a person. */
   agentId?: string;
   actionType: string;
@@ -35,6 +37,8 @@ export interface LogEntry {
   allowed: boolean;
   reason?: Reason;
   policyIds: string[];
+  /** With NO_PERMIT: the permits that governed the call and didn't hold. Empty if only forbids applied. */
+  unmetPermits?: string[];
   obligations: Obligation[];
   message?: string;
   needs?: Safeguard[];
@@ -66,15 +70,27 @@ export interface LogFilter extends TimeRange {
   tool?: string;
   gateMode?: GateMode;
   decision?: LoggedDecision;
-  /** The principal's id. */
+  reason?: Reason;
+  /** The principal's id, or a person's address or login. */
   principal?: string;
   /** Calls whose answer or shadow outcome names this policy. */
   policyId?: string;
+  /** The calls that this policy's impact counts as `wouldRefuse`. */
+  refusedBy?: string;
+  /** A target's value, or a folder, domain, schema, table or program that targets are within. */
+  target?: string;
 }
 
 export type DecisionCounts = Record<LoggedDecision, number>;
 
-export interface LogSummary {
+/** The calls that were not allowed, by what became of them. */
+export interface RefusalCounts {
+  refused: number;
+  /** Their gate was not enforcing, and let them run. */
+  ranInShadow: number;
+}
+
+export interface LogSummary extends RefusalCounts {
   total: number;
   byDecision: DecisionCounts;
   bucketSeconds: number;
@@ -82,10 +98,11 @@ export interface LogSummary {
   series: { start: string; byDecision: DecisionCounts }[];
 }
 
-export interface Ranked {
+export interface Ranked extends RefusalCounts {
   id: string;
+  /** Of an agent that has a `displayName` or `name` in today's directory. */
+  name?: string;
   total: number;
-  refused: number;
   /** Calls that were allowed, and that the shadow outcome refuses. */
   wouldRefuse: number;
 }

@@ -13,6 +13,7 @@ const MATCHES = {
   tool: (entry, value) => entry.action === value,
   gateMode: (entry, value) => entry.gateMode === value,
   decision: (entry, value) => entry.decision === value,
+  reason: (entry, value) => entry.reason === value,
   principal: (entry, value) => entry.principal.id === value,
   policyId: (entry, value) => entry.policyIds.includes(value) || entry.shadow?.policyIds.includes(value),
 };
@@ -68,6 +69,7 @@ export function queryCases(context) {
           tool: fc.constantFrom('get_user', 'search_audit_events'),
           gateMode: fc.constantFrom('ENFORCE', 'SHADOW'),
           decision: fc.constantFrom('DENY', 'NO_POLICY_ALLOW', 'NO_POLICY_DENY'),
+          reason: fc.constantFrom('AGENT_REFUSED', 'NO_POLICY', 'FORBIDDEN'),
           principal: fc.constantFrom('agent-3', 'person-4', 'nobody'),
           policyId: fc.constantFrom('MCP-04', 'MCP-06'),
         },
@@ -125,9 +127,12 @@ export function queryCases(context) {
         expect(ranked).toEqual(ranked.toSorted((a, b) => b.refused - a.refused));
         for (const { id, ...counts } of ranked) {
           const own = entries.filter((entry) => MATCHES[filter](entry, id));
-          const refused = own.filter((entry) => !entry.allowed).length;
+          const denied = own.filter((entry) => !entry.allowed);
+          const refused = denied.filter(
+            (entry) => entry.gateMode === 'ENFORCE' || /_REFUSED/.test(entry.reason),
+          ).length;
           const wouldRefuse = own.filter((entry) => entry.allowed && entry.shadow?.decision.endsWith('DENY')).length;
-          expect(counts).toEqual({ total: own.length, refused, wouldRefuse });
+          expect(counts).toEqual({ total: own.length, refused, ranInShadow: denied.length - refused, wouldRefuse });
         }
       }
     });

@@ -26,7 +26,8 @@ const POLICIES = {
   'results by caller': (n) => policyOf(`permit-${n}`, `${ANYONE} ${ifMember(n)}`),
   'shares by caller': (n) =>
     policyOf(`permit-${n}`, `${ANYONE} ${ifMember(n)}`, { enforcementMode: 'PARTIAL', percentage: 50 }),
-  'obligations by caller': (n) => policyOf(`permit-${n}`, `@obligation_log("note=n${n}") ${ANYONE} ${ifMember(n)}`),
+  'obligations by caller': (n) =>
+    policyOf(`permit-${n}`, `@obligation1("LOG") @obligation1_params("note=n${n}") ${ANYONE} ${ifMember(n)}`),
   'forbids by caller': (n) => policyOf(`forbid-${n}`, `forbid (principal, action, resource) ${ifMember(n)}`),
 };
 

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll } from 'vitest';
 import { LogTraffic } from '#support/log-traffic';
 import { startService } from '#support/service';
+import { filterCases } from './filter-cases.ts';
 import { queryCases } from './query-cases.ts';
 import { restartCases } from './restart-cases.ts';
 import { rolloutCases } from './rollout-cases.ts';
@@ -16,4 +17,5 @@ export function logSuite(database) {
   queryCases(context);
   rolloutCases(context);
   restartCases(context);
+  filterCases(context);
 }

@@ -11,15 +11,19 @@ export function dateOf(day: Day): string {
   return new Date(day * DAY_MS).toISOString().slice(0, 10);
 }
 
-export function partitionOf(table: 'log_calls' | 'log_events', day: Day): string {
+export type LogTable = 'log_calls' | 'log_events' | 'log_targets';
+
+export function partitionOf(table: LogTable, day: Day): string {
   return `${table}_${dateOf(day).replaceAll('-', '')}`;
 }
 
-/** A query for each `day` that has a partition. */
-export const LOGGED_DAYS = `
-  SELECT to_date(substring(relname FROM '^log_calls_(\\d{8})$'), 'YYYYMMDD') - DATE 'epoch' AS day
+/** A query for each `day` that has a partition of the table. */
+export const daysOf = (table: LogTable): string => `
+  SELECT to_date(substring(relname FROM '^${table}_(\\d{8})$'), 'YYYYMMDD') - DATE 'epoch' AS day
   FROM pg_inherits JOIN pg_class ON oid = inhrelid
-  WHERE inhparent = 'log_calls'::regclass AND relname ~ '^log_calls_\\d{8}$'`;
+  WHERE inhparent = '${table}'::regclass AND relname ~ '^${table}_\\d{8}$'`;
+
+export const LOGGED_DAYS = daysOf('log_calls');
 
 /** The instant in a UUIDv7. */
 export function timeOf(id: string): number {

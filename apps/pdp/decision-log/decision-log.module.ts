@@ -1,17 +1,20 @@
 import { Module } from '@nestjs/common';
 import { DirectoryModule } from '../directory/directory.module.js';
+import { StoreModule } from '../store/store.module.js';
 import { TelemetryModule } from '../telemetry/telemetry.module.js';
 import { DecisionLogController } from './decision-log.controller.js';
 import { DecisionLog } from './decision-log.js';
 import { EventsController } from './events.controller.js';
 import { LogCounts } from './read/log-counts.js';
+import { LogFilters } from './read/log-filters.js';
 import { LogSearch } from './read/log-search.js';
 import { LogTables } from './read/log-tables.js';
+import { TargetIndexer } from './targets/target-indexer.js';
 
 @Module({
-  imports: [TelemetryModule, DirectoryModule],
+  imports: [TelemetryModule, StoreModule, DirectoryModule],
   controllers: [DecisionLogController, EventsController],
-  providers: [DecisionLog, LogTables, LogSearch, LogCounts],
-  exports: [DecisionLog, LogTables, LogSearch, LogCounts],
+  providers: [DecisionLog, TargetIndexer, LogFilters, LogTables, LogSearch, LogCounts],
+  exports: [DecisionLog, LogFilters, LogTables, LogSearch, LogCounts],
 })
 export class DecisionLogModule {}

@@ -102,7 +102,14 @@ export const OUTCOME_COLUMNS: { name: string; type: string; nullable?: true; tex
   { name: 'action', type: 'text', text: ({ outcome }) => escapeText(outcome.action) },
   { name: 'named_policies', type: 'jsonb', text: ({ outcome }) => JSON.stringify(namedPolicies(outcome)) },
   { name: 'body', type: 'json', text: ({ body }) => body },
+  { name: 'reason', type: 'text', nullable: true, text: ({ outcome }) => outcome.reason ?? '' },
 ];
+
+/**
+ * SQL for the reason of the row `o` of `log_outcomes`. Rows from before that column have it as the first `reason` of
+ * their body, which is read as text because the JSON operators fail on a NUL.
+ */
+export const OUTCOME_REASON = `coalesce(o.reason, split_part(split_part(o.body::text, '"reason":"', 2), '"', 1))`;
 
 export function outcomeRecord(row: OutcomeRow): string {
   return [RECORD.outcome, ...OUTCOME_COLUMNS.map((column) => column.text(row))].join('\t');

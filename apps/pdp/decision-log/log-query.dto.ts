@@ -3,10 +3,12 @@ import {
   GATE_MODES,
   LIMITS,
   LOGGED_DECISIONS,
+  REASONS,
   type GateMode,
   type LogFilter,
   type LoggedDecision,
   type PageQuery,
+  type Reason,
   type TimeRange,
 } from '#contracts';
 import { malformed, IsInstant, IsText } from '../http/validation.js';
@@ -26,10 +28,15 @@ export class LogFilterDto extends TimeRangeDto implements LogFilter {
   @IsText() tool?: string;
   @IsIn(GATE_MODES) gateMode?: GateMode;
   @IsIn(LOGGED_DECISIONS) decision?: LoggedDecision;
-  /** The principal's id. */
+  @IsIn(REASONS) reason?: Reason;
+  /** The principal's id, or a person's address or login in any letter case. */
   @IsText() principal?: string;
   /** A policy that the answer or the shadow outcome names. */
   @IsText() policyId?: string;
+  /** A policy, for the calls that its impact counts as wouldRefuse. */
+  @IsText() refusedBy?: string;
+  /** A target's value, or a folder, domain, schema, table or program that targets are within. */
+  @IsText() target?: string;
 }
 
 export class LogPageDto extends LogFilterDto implements PageQuery {

@@ -1,11 +1,22 @@
-import { formatRef, PdpError, TYPES, type Diagnostic, type Entity, type EntityRef, type JsonObject } from '#contracts';
+import {
+  formatRef,
+  nameFrom,
+  PdpError,
+  TYPES,
+  type Diagnostic,
+  type Entity,
+  type EntityRef,
+  type JsonObject,
+} from '#contracts';
 import { fieldsFromJson, fromJson, refOf, toJson } from '../language/json.js';
 import { intern } from '../language/text.js';
 import { MapRecord, type Value } from '../language/values.js';
 import { findCycle, AncestorSet, NO_PARENTS, EntityNode, UidMap } from './entity-node.js';
+import { PersonNames } from './person-names.js';
 
 /** Ancestor sets are kept until they hold this many entries in all: kept whole, those of a deep chain are quadratic. */
 const MAX_ANCESTOR_ENTRIES = 500_000;
+const LISTED_MATCHES = 10;
 
 interface EntityTable {
   /** One copy of the name, for all of its nodes. */
@@ -23,6 +34,7 @@ export function describeCycle(cycle: EntityRef[]): string {
 export class Directory {
   private readonly tables = new Map<string, EntityTable>();
   private readonly agentsByClient = new Map<string, string>();
+  private readonly personNames = new PersonNames();
   private readonly withAncestorSet = new Set<EntityNode>();
   private ancestorEntries = 0;
   private count = 0;
@@ -39,12 +51,13 @@ export class Directory {
     for (const name in attrs) values[slots.get(name)!] = fromJson(attrs[name]!);
 
     const node = this.named(uid);
-    if (node.values) this.unbindClient(node);
+    if (node.values) this.unindex(node);
     else this.count++;
     node.slots = slots;
     node.values = values;
     node.tags = tags && fieldsFromJson(tags);
     this.setParents(node, parents.length === 0 ? NO_PARENTS : parents.map((parent) => this.named(parent)));
+    if (uid.type === TYPES.human) this.personNames.add(node);
     if (uid.type !== TYPES.agent) return;
     node.agedFrom = agedFrom;
     if (attrs.clientId) this.agentsByClient.set(attrs.clientId as string, uid.id);
@@ -53,7 +66,7 @@ export class Directory {
   delete(uid: EntityRef): void {
     const node = this.find(uid);
     if (!node) return;
-    this.unbindClient(node);
+    this.unindex(node);
     this.setParents(node, NO_PARENTS);
     node.values = node.tags = undefined;
     this.count--;
@@ -94,6 +107,33 @@ export class Directory {
       parents: node.parents.map(refOf),
       ...(node.tags && { tags: toJson(new MapRecord(node.tags)) as JsonObject }),
     };
+  }
+
+  /**
+   * The person with this id, or else with this login or address in any letter case. Throws if several have it. It is
+   * for what people type: a decision takes only ids.
+   */
+  findPerson(name: string): EntityRef | undefined {
+    const ids = this.has({ type: TYPES.human, id: name }) ? [name] : this.personNames.find(name);
+    if (ids.length <= 1) return ids[0] === undefined ? undefined : { type: TYPES.human, id: ids[0] };
+    const listed = ids
+      .sort()
+      .slice(0, LISTED_MATCHES)
+      .map((id) => {
+        const known = this.nameOf({ type: TYPES.human, id });
+        return known === undefined ? JSON.stringify(id) : `${JSON.stringify(id)} (${known})`;
+      });
+    const matches = `${listed.join(', ')}${ids.length > listed.length ? ', …' : ''}`;
+    throw new PdpError(
+      'MALFORMED_REQUEST',
+      `${JSON.stringify(name)} names ${ids.length} people: ${matches}; write the id`,
+    );
+  }
+
+  /** What a list shows beside the id. */
+  nameOf(uid: EntityRef): string | undefined {
+    const node = this.find(uid);
+    return node && nameFrom(uid, (attribute) => node.stored(attribute));
   }
 
   agentFor(clientId: string): string | undefined {
@@ -197,7 +237,8 @@ export class Directory {
     this.withAncestorSet.delete(node);
   }
 
-  private unbindClient(node: EntityNode): void {
+  private unindex(node: EntityNode): void {
+    if (node.type === TYPES.human) this.personNames.remove(node);
     const clientId = node.type === TYPES.agent && node.stored('clientId');
     // Within one write, another agent may already have taken the client over.
     if (typeof clientId === 'string' && this.agentFor(clientId) === node.id) this.agentsByClient.delete(clientId);

@@ -27,6 +27,7 @@ export function entryOf(call: StoredCall, outcome: StoredOutcome, toolCall: Tool
     ...facts,
     ...entryValues({ ...outcome, ...call.values }),
     policyIds,
+    unmetPermits: reason === 'NO_PERMIT' ? unmetPermits(outcome) : undefined,
     obligations,
     message,
     needs,
@@ -36,6 +37,15 @@ export function entryOf(call: StoredCall, outcome: StoredOutcome, toolCall: Tool
     attributes: reason === 'NO_POLICY' ? { PBAC_NO_POLICY: true } : {},
     toolCall: toolCall ?? undefined,
   };
+}
+
+/** A target for which a permit held is not why the call was refused, so its other permits are left out. */
+function unmetPermits(outcome: StoredOutcome): string[] {
+  const unmet = findingsOf(outcome).flatMap((findings) => {
+    const permits = findings.filter(({ rule, governs }) => governs && rule.effect === 'permit');
+    return permits.some(({ result }) => result === 'HELD') ? [] : permits.map(({ rule }) => rule.id);
+  });
+  return [...new Set(unmet)];
 }
 
 function policiesOf(outcome: StoredOutcome, { resource, targets = [] }: CallFacts): LoggedPolicy[] {

@@ -2,16 +2,18 @@ import { Injectable } from '@nestjs/common';
 import {
   LOGGED_DECISIONS,
   type DecisionCounts,
-  type LogFilter,
   type LogRanking,
   type LogSummary,
   type LoggedDecision,
   type Ranked,
+  type RefusalCounts,
+  type TimeRange,
 } from '#contracts';
 import { timeOf } from '../days.js';
+import { OUTCOME_REASON } from '../format.js';
 import { unescapeText } from '../text.js';
 import { LogTables } from './log-tables.js';
-import { selectionOf, type CallSelection, type SliceSql } from './selection.js';
+import { rangeOf, type CallSelection, type SliceSql } from './selection.js';
 
 const MAX_BUCKETS = 50;
 const DAY_SECONDS = 86_400;
@@ -22,6 +24,12 @@ function grouped(sql: SliceSql, key: string): string {
   return `(SELECT c.outcome, ${key} AS key, count(*) AS calls FROM ${sql.calls} WHERE ${sql.isCall} GROUP BY 1, 2) g
     JOIN log_outcomes o ON o.id = g.outcome AND ${sql.isOutcome}`;
 }
+
+/** Only the kill switch acts in every gate mode. A call that got no decision is `allowed` if it ran. */
+const RAN_IN_SHADOW = `(NOT o.allowed AND o.decided AND o.gate_mode <> 'ENFORCE'
+  AND ${OUTCOME_REASON} NOT IN ('AGENT_REFUSED', 'PERSON_REFUSED'))`;
+const REFUSAL_COUNTS = `sum(g.calls * (NOT o.allowed AND NOT ${RAN_IN_SHADOW})::int)::float8 AS refused,
+  sum(g.calls * ${RAN_IN_SHADOW}::int)::float8 AS "ranInShadow"`;
 
 /** Exact counts of logged calls. */
 @Injectable()
@@ -40,10 +48,9 @@ export class LogCounts {
     return total;
   }
 
-  async summary(filter: LogFilter): Promise<LogSummary> {
-    const selection = selectionOf(filter);
-    const from = filter.from ? Date.parse(filter.from) : await this.firstTime(selection);
-    const to = filter.to ? Date.parse(filter.to) : Date.now() + 1;
+  async summary(selection: CallSelection, range: TimeRange): Promise<LogSummary> {
+    const from = range.from ? Date.parse(range.from) : await this.firstTime(selection);
+    const to = range.to ? Date.parse(range.to) : Date.now() + 1;
     const bucketSeconds = bucketSecondsFor(to - (from ?? to));
     const bucketMs = bucketSeconds * 1000;
     const buckets = new Map<number, DecisionCounts>();
@@ -52,43 +59,48 @@ export class LogCounts {
     }
 
     const byDecision = noDecisions();
-    let total = 0;
+    const sum = { total: 0, refused: 0, ranInShadow: 0 };
     for await (const slice of this.tables.slices(selection)) {
-      const rows = await this.tables.aggregate<{ start: Date; decision: LoggedDecision; calls: number }>(
+      const rows = await this.tables.aggregate<
+        { start: Date; decision: LoggedDecision; calls: number } & RefusalCounts
+      >(
         slice,
-        (sql) => `SELECT g.key AS start, o.decision, sum(g.calls)::float8 AS calls
+        (sql) => `SELECT g.key AS start, o.decision, sum(g.calls)::float8 AS calls, ${REFUSAL_COUNTS}
           FROM ${grouped(sql, `date_bin('${bucketSeconds} seconds', c.at, TIMESTAMPTZ 'epoch')`)} GROUP BY 1, 2`,
       );
-      for (const { start, decision, calls } of rows) {
+      for (const { start, decision, calls, refused, ranInShadow } of rows) {
         const bucket = buckets.get(start.getTime()) ?? noDecisions();
         buckets.set(start.getTime(), bucket);
         bucket[decision] += calls;
         byDecision[decision] += calls;
-        total += calls;
+        sum.total += calls;
+        sum.refused += refused;
+        sum.ranInShadow += ranInShadow;
       }
     }
     const series = [...buckets]
       .toSorted(([a], [b]) => a - b)
       .map(([start, counts]) => ({ start: new Date(start).toISOString(), byDecision: counts }));
-    return { total, byDecision, bucketSeconds, series };
+    return { ...sum, byDecision, bucketSeconds, series };
   }
 
-  async ranking(filter: LogFilter, limit: number): Promise<LogRanking> {
+  async ranking(selection: CallSelection, limit: number): Promise<LogRanking> {
     const [agents, tools] = [new Map<string, Ranked>(), new Map<string, Ranked>()];
-    for await (const slice of this.tables.slices(selectionOf(filter))) {
+    for await (const slice of this.tables.slices(selection)) {
       const rows = await this.tables.aggregate<Ranked & { isTool: boolean }>(
         slice,
         (sql) => `
           SELECT g.key IS NULL AS "isTool", coalesce(g.key, o.action) AS id, sum(g.calls)::float8 AS total,
-            sum(g.calls * (NOT o.allowed)::int)::float8 AS refused,
+            ${REFUSAL_COUNTS},
             sum(g.calls * (o.allowed AND o.shadow_decision IN ('DENY', 'NO_POLICY_DENY') IS TRUE)::int)::float8 AS "wouldRefuse"
           FROM ${grouped(sql, 'c.agent')} GROUP BY GROUPING SETS (g.key, o.action)`,
       );
-      for (const { isTool, id, total, refused, wouldRefuse } of rows) {
+      for (const { isTool, id, total, refused, ranInShadow, wouldRefuse } of rows) {
         const ranked = isTool ? tools : agents;
-        const sum = ranked.get(id) ?? { id: unescapeText(id), total: 0, refused: 0, wouldRefuse: 0 };
+        const sum = ranked.get(id) ?? { id: unescapeText(id), total: 0, refused: 0, ranInShadow: 0, wouldRefuse: 0 };
         sum.total += total;
         sum.refused += refused;
+        sum.ranInShadow += ranInShadow;
         sum.wouldRefuse += wouldRefuse;
         ranked.set(id, sum);
       }
@@ -102,7 +114,7 @@ export class LogCounts {
   private async firstTime(selection: CallSelection): Promise<number | undefined> {
     for (const slice of (await this.tables.days(selection)).toReversed()) {
       const [first] = await this.tables.query<{ id: string }>(
-        slice,
+        rangeOf(slice),
         (sql) => `SELECT id FROM ${sql.calls} WHERE ${sql.isInRange} ORDER BY id LIMIT 1`,
       );
       if (first) return timeOf(first.id);
@@ -121,5 +133,11 @@ function bucketSecondsFor(rangeMs: number): number {
 }
 
 function mostRefusedFirst(a: Ranked, b: Ranked): number {
-  return b.refused - a.refused || b.wouldRefuse - a.wouldRefuse || b.total - a.total || (a.id < b.id ? -1 : 1);
+  return (
+    b.refused - a.refused ||
+    b.ranInShadow - a.ranInShadow ||
+    b.wouldRefuse - a.wouldRefuse ||
+    b.total - a.total ||
+    (a.id < b.id ? -1 : 1)
+  );
 }

@@ -3,14 +3,16 @@ import type { LogEntry, ToolCallEvent } from '#contracts';
 import { Database } from '../../database/database.js';
 import { LOGGED_DAYS, dateOf, dayOf, partitionOf, timeOf, type Day } from '../days.js';
 import { CALL_LINE, parseCallLine, type StoredOutcome } from '../format.js';
+import { TargetIndex } from '../targets/target-index.js';
 import { entryOf } from './entry.js';
+import { Refusals } from './refusals.js';
 import { SliceSql, sliceOf, type CallSelection, type DaySlice } from './selection.js';
 
 /** Everything else waits for a query on the embedded database, so it scans this many calls at a time. */
 const EMBEDDED_SLICE_CALLS = 25_000;
 
-// Statistics lag behind the log and say little of rare values. Left to them, the planner scans and sorts a whole day
-// where an index has the order already.
+// Statistics lag behind the log, a new day has none, and they say little of rare values. Left to them, the planner
+// scans and sorts a whole day where an index has the order already. So no statement on the log runs without these.
 const LOOKUP_SETTINGS = 'SET TRANSACTION READ ONLY; SET LOCAL jit = off; SET LOCAL enable_sort = off';
 const AGGREGATE_SETTINGS = `${LOOKUP_SETTINGS}; SET LOCAL enable_nestloop = off; SET LOCAL work_mem = '32MB'`;
 
@@ -21,13 +23,18 @@ type Statement = (sql: SliceSql) => string;
 /** Runs queries on the log a slice at a time, so that none holds a connection or a transaction for long. */
 @Injectable()
 export class LogTables {
-  constructor(private readonly database: Database) {}
+  private readonly targets: TargetIndex;
+  private readonly refusals = new Refusals(this);
+
+  constructor(private readonly database: Database) {
+    this.targets = new TargetIndex(database);
+  }
 
   /** A slice for each day that can hold calls of the selection, the newest first. */
   async days(selection: CallSelection): Promise<DaySlice[]> {
     const [first, last] = [selection.lowId, selection.highId].map((id) => dayOf(timeOf(id)));
     const days = await this.lookUp<{ day: Day }>(
-      { ...selection, day: 0 },
+      { ...selection, day: 0, prepared: {} },
       (sql) => `SELECT days.day FROM (${LOGGED_DAYS}) days
        WHERE days.day BETWEEN ${first} AND ${last}
          AND (SELECT true FROM log_outcomes o WHERE o.day = DATE 'epoch' + days.day AND ${sql.isOutcomeOfAnyDay} LIMIT 1)
@@ -36,9 +43,20 @@ export class LogTables {
     return days.map(({ day }) => sliceOf(selection, day));
   }
 
+  /** Does what the filters `target` and `refusedBy` need before a statement. Each statement does it, unless it is done. */
+  async prepare(slice: DaySlice): Promise<DaySlice> {
+    if (slice.prepared) return slice;
+    const { day, target, refusedBy } = slice;
+    if (target !== undefined) await this.targets.catchUp(day);
+    const ready = { ...slice, prepared: {} };
+    if (refusedBy === undefined) return ready;
+    return { ...slice, prepared: { outcomeIds: await this.refusals.outcomeIds(ready, refusedBy) } };
+  }
+
   /** Like `days`, but each slice is short enough to scan whole. */
   async *slices(selection: CallSelection): AsyncGenerator<DaySlice> {
-    for (let rest of await this.days(selection)) {
+    for (const day of await this.days(selection)) {
+      let rest = await this.prepare(day);
       while (this.database.embedded) {
         const [edge] = await this.query<{ id: string }>(
           rest,
@@ -93,13 +111,13 @@ export class LogTables {
     });
   }
 
-  /** Needs no `settings` for a statement that walks the primary key. */
-  async query<Row>(slice: DaySlice, statement: Statement, settings?: string): Promise<Row[]> {
-    const sql = new SliceSql(slice);
+  /** By default, for a statement that must read its indexes in their order. */
+  async query<Row>(slice: DaySlice, statement: Statement, settings = LOOKUP_SETTINGS): Promise<Row[]> {
+    const sql = new SliceSql(await this.prepare(slice));
     const text = statement(sql);
     try {
       return await this.database.withClient(async (client) => {
-        if (settings) await client.query(settings);
+        await client.query(settings);
         const { rows } = await client.query(text, sql.parameters);
         return rows as Row[];
       });

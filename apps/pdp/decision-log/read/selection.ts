@@ -1,5 +1,7 @@
 import type { LogFilter, TimeRange } from '#contracts';
 import { DAY_MS, dateOf, firstIdAt, partitionOf, type Day } from '../days.js';
+import { OUTCOME_REASON } from '../format.js';
+import { hashKey, keyOfHash, keysOfFilter } from '../targets/target-keys.js';
 import { escapeText } from '../text.js';
 
 /** Which calls a query is about: a filter, and a range of ids in place of its times. */
@@ -10,11 +12,17 @@ export interface CallSelection extends Omit<LogFilter, 'from' | 'to'> {
   highId: string;
   /** Leaves out the calls that a gate settled without a decision. */
   decidedOnly?: boolean;
+  /** The person whose address or login `principal` is. Calls under either id match, since a caller need not be stored. */
+  personId?: string;
 }
 
 /** A selection within one day, and so within one partition. */
 export interface DaySlice extends CallSelection {
   day: Day;
+  /** Set by `LogTables.prepare`. With `refusedBy`, it has the outcomes that the policy would refuse. */
+  prepared?: { outcomeIds?: string[] };
+  /** Find calls by their target, though the slice has a caller too. */
+  byTarget?: boolean;
 }
 
 export function selectionOf({ from, to, ...filter }: LogFilter): CallSelection {
@@ -31,9 +39,20 @@ export function sliceOf(selection: CallSelection, day: Day): DaySlice {
   return { ...selection, day, lowId: lowId > start ? lowId : start, highId: highId < end ? highId : end };
 }
 
+/** The slice without its filters. */
+export function rangeOf({ day, lowId, highId }: DaySlice): DaySlice {
+  return { day, lowId, highId };
+}
+
+/** The slice without the filters on a call's own columns. */
+export function ofAnyCall(slice: DaySlice): DaySlice {
+  return { ...slice, principal: undefined, agent: undefined, target: undefined };
+}
+
 /** Whether the selection tells outcomes apart. */
-export function filtersOutcomes({ invokingSystem, tool, gateMode, decision, policyId }: CallSelection): boolean {
-  return (invokingSystem ?? tool ?? gateMode ?? decision ?? policyId) !== undefined;
+export function filtersOutcomes(selection: CallSelection): boolean {
+  const { invokingSystem, tool, gateMode, decision, reason, policyId, refusedBy } = selection;
+  return (invokingSystem ?? tool ?? gateMode ?? decision ?? reason ?? policyId ?? refusedBy) !== undefined;
 }
 
 /** Pieces of one SQL statement about a slice, with `c` for a call and `o` for an outcome. Values become parameters. */
@@ -53,10 +72,16 @@ export class SliceSql {
 
   /** The condition on `c`, for a scan of the whole slice. */
   get isCall(): string {
-    const { principal, agent } = this.slice;
-    const hashed = (column: string, id: string | undefined): string =>
-      id === undefined ? '' : ` AND hashtext(c.${column}) = hashtext(${this.text(id)})`;
-    return `${this.isInRange} AND ${this.isCaller}${hashed('principal', principal)}${hashed('agent', agent)}`;
+    const { agent, target } = this.slice;
+    const hashed = (column: string, ids: string[]): string[] =>
+      ids.length === 0 ? [] : [`hashtext(c.${column}) IN (${ids.map((id) => `hashtext(${this.text(id)})`).join()})`];
+    return [
+      this.isInRange,
+      this.isCaller,
+      ...hashed('principal', this.principalIds),
+      ...hashed('agent', agent === undefined ? [] : [agent]),
+      target === undefined ? 'true' : `c.id IN (SELECT t.call FROM ${this.targetRows()})`,
+    ].join(' AND ');
   }
 
   get isOutcome(): string {
@@ -64,30 +89,46 @@ export class SliceSql {
   }
 
   get isOutcomeOfAnyDay(): string {
-    const { invokingSystem, tool, gateMode, decision, policyId, decidedOnly } = this.slice;
+    const { invokingSystem, tool, gateMode, decision, reason, policyId, decidedOnly, prepared } = this.slice;
     const equal = { invoking_system: invokingSystem, action: tool, gate_mode: gateMode, decision };
     return [
       ...this.equalities('o', equal),
+      ...(reason === undefined ? [] : [`${OUTCOME_REASON} = ${this.text(reason)}`]),
       ...(policyId === undefined ? [] : [`o.named_policies ? ${this.text(policyId)}`]),
+      // The sum keeps the list out of the index, which would be searched for each of its ids at every call.
+      ...(prepared?.outcomeIds ? [`o.id + 0 = ANY (${this.value(prepared.outcomeIds)}::bigint[])`] : []),
       decidedOnly ? 'o.decided' : 'true',
     ].join(' AND ');
   }
 
-  /** The newest calls of the slice's principal or agent, or of everyone, that meet `condition`. */
+  /** The newest calls of the slice's principal, agent or target, or of everyone, that meet `condition`. */
   newest(limit: number, condition = 'true'): string {
-    const { principal, agent } = this.slice;
-    const [column, id] = principal === undefined ? ['agent', agent] : ['principal', principal];
-    if (id !== undefined) return this.newestBy(`hashtext(c.${column})`, `hashtext(${this.text(id)})`, limit, condition);
-    return `SELECT c.* FROM ${this.calls} WHERE ${this.isInRange} AND ${condition} ORDER BY c.id DESC LIMIT ${limit}`;
+    const { principal, agent, target, byTarget } = this.slice;
+    if (target !== undefined && (byTarget || (principal ?? agent) === undefined)) {
+      return newestOfAll(
+        this.targetKeys.map((key) => this.newestWithKey(key, limit, condition)),
+        limit,
+      );
+    }
+    if ((principal ?? agent) === undefined) {
+      return `SELECT c.* FROM ${this.calls} WHERE ${this.isInRange} AND ${condition} ORDER BY c.id DESC LIMIT ${limit}`;
+    }
+    const [column, ids] = principal === undefined ? ['agent', [agent!]] : ['principal', this.principalIds];
+    return newestOfAll(
+      ids.map((id) => this.newestBy(`hashtext(c.${column})`, `hashtext(${this.text(id)})`, limit, condition)),
+      limit,
+    );
   }
 
   /** The newest calls for which `key` is `value`. Only the index on the key and the id gives this order. */
   newestBy(key: string, value: string, limit: number, condition = 'true'): string {
-    const { lowId, highId } = this.slice;
+    const { lowId, highId, target } = this.slice;
+    const hasTarget =
+      target === undefined ? 'true' : `(SELECT true FROM ${this.targetRows()} AND t.call = c.id LIMIT 1)`;
     return `
       SELECT c.* FROM ${this.calls}
       WHERE (${key}, c.id) >= (${value}, ${this.value(lowId)}::uuid) AND (${key}, c.id) < (${value}, ${this.value(highId)}::uuid)
-        AND ${this.isCaller} AND ${condition}
+        AND ${this.isCaller} AND ${condition} AND ${hasTarget}
       ORDER BY ${key} DESC, c.id DESC LIMIT ${limit}`;
   }
 
@@ -95,11 +136,36 @@ export class SliceSql {
     return `c.id >= ${this.value(this.slice.lowId)} AND c.id < ${this.value(this.slice.highId)}`;
   }
 
+  private newestWithKey(key: string, limit: number, condition: string): string {
+    return `
+      SELECT c.* FROM (SELECT t.call FROM ${this.targetRows([key])}) t,
+        LATERAL (SELECT * FROM ${this.calls} WHERE c.id = t.call AND ${this.isCaller} AND ${condition} LIMIT 1) c
+      ORDER BY t.call DESC LIMIT ${limit}`;
+  }
+
+  /** The slice's rows `t` of `log_targets` that have one of the keys. A day without targets has no partition to name. */
+  targetRows(keys = this.targetKeys): string {
+    const hashes = keys.map((key) => keyOfHash(`'${hashKey(key)}'`));
+    const { lowId, highId } = this.slice;
+    return `log_targets t WHERE t.key IN (${hashes.join()}) AND t.call >= ${this.value(lowId)} AND t.call < ${this.value(highId)}`;
+  }
+
+  private get targetKeys(): string[] {
+    return keysOfFilter(this.slice.target!);
+  }
+
+  private get principalIds(): string[] {
+    const { principal, personId } = this.slice;
+    return principal === undefined ? [] : personId === undefined ? [principal] : [principal, personId];
+  }
+
   private get isCaller(): string {
     const { principal, agent } = this.slice;
-    return [...this.equalities('c', { principal, agent }), agent === undefined ? 'true' : `c.agent <> ''`].join(
-      ' AND ',
-    );
+    return [
+      ...(principal === undefined ? [] : [`c.principal IN (${this.principalIds.map((id) => this.text(id)).join()})`]),
+      ...this.equalities('c', { agent }),
+      agent === undefined ? 'true' : `c.agent <> ''`,
+    ].join(' AND ');
   }
 
   private equalities(alias: string, columns: Record<string, string | undefined>): string[] {
@@ -111,6 +177,12 @@ export class SliceSql {
   private text(text: string): string {
     return `${this.value(escapeText(text))}::text`;
   }
+}
+
+/** The newest of the calls that several statements select, each once. */
+function newestOfAll(statements: string[], limit: number): string {
+  if (statements.length === 1) return statements[0]!;
+  return `SELECT DISTINCT ON (c.id) c.* FROM ((${statements.join(') UNION ALL (')})) c ORDER BY c.id DESC LIMIT ${limit}`;
 }
 
 /** The calls of a range that got a decision. */

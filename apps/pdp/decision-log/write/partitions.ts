@@ -1,5 +1,15 @@
 import type { Database } from '../../database/database.js';
-import { DAY_MS, LOGGED_DAYS, dateOf, dayOf, firstIdAt, partitionOf, type Day } from '../days.js';
+import {
+  DAY_MS,
+  LOGGED_DAYS,
+  dateOf,
+  dayOf,
+  daysOf,
+  firstIdAt,
+  partitionOf,
+  type Day,
+  type LogTable,
+} from '../days.js';
 
 const TABLES = ['log_calls', 'log_events'] as const;
 /** A wrong clock adds a day at a time. Ids with random times could add tables without end. */
@@ -9,6 +19,27 @@ const SPARE_DAYS = 200;
 const SET_LOCK_TIMEOUT = `SET LOCAL lock_timeout = '500ms'`;
 
 const IS_EXPIRED = '(since <= $1 OR since_date < $2)';
+
+/** Makes the day's partition of each table, unless the first has one. */
+export async function createPartitions(
+  database: Pick<Database, 'query' | 'withClient'>,
+  tables: readonly [LogTable, ...LogTable[]],
+  day: Day,
+): Promise<void> {
+  const bounds = `FROM ('${firstIdAt(day * DAY_MS)}') TO ('${firstIdAt((day + 1) * DAY_MS)}')`;
+  const exists = `SELECT FROM pg_class WHERE oid = to_regclass('${partitionOf(tables[0], day)}')`;
+  if ((await database.query(exists)).length > 0) return;
+  await database.withClient(async (client) => {
+    // This lock and ATTACH exclude other nodes that create partitions, but not readers, loaders or a running backup.
+    await client.query(`${SET_LOCK_TIMEOUT}; LOCK TABLE ONLY ${tables[0]} IN SHARE UPDATE EXCLUSIVE MODE`);
+    if ((await client.query(exists)).rows.length > 0) return;
+    for (const table of tables) {
+      const partition = partitionOf(table, day);
+      await client.query(`CREATE TABLE ${partition} (LIKE ${table})`);
+      await client.query(`ALTER TABLE ${table} ATTACH PARTITION ${partition} FOR VALUES ${bounds}`);
+    }
+  });
+}
 
 /** Makes the log's daily partitions and drops them. Any number of nodes may do so at once. */
 export class Partitions {
@@ -36,21 +67,8 @@ export class Partitions {
     return refused;
   }
 
-  async create(day: Day): Promise<void> {
-    const bounds = `FROM ('${firstIdAt(day * DAY_MS)}') TO ('${firstIdAt((day + 1) * DAY_MS)}')`;
-    const exists = `SELECT FROM pg_class WHERE oid = to_regclass('${partitionOf('log_calls', day)}')`;
-    if ((await this.database.query(exists)).length > 0) return;
-    await this.database.withClient(async (client) => {
-      // This lock and ATTACH exclude other nodes that create partitions, but not readers, loaders or a running backup.
-      await client.query(`${SET_LOCK_TIMEOUT}; LOCK TABLE ONLY log_calls IN SHARE UPDATE EXCLUSIVE MODE`);
-      if ((await client.query(exists)).rows.length === 0) {
-        for (const table of TABLES) {
-          const partition = partitionOf(table, day);
-          await client.query(`CREATE TABLE ${partition} (LIKE ${table})`);
-          await client.query(`ALTER TABLE ${table} ATTACH PARTITION ${partition} FOR VALUES ${bounds}`);
-        }
-      }
-    });
+  create(day: Day): Promise<void> {
+    return createPartitions(this.database, TABLES, day);
   }
 
   /** A day has expired if it has been idle since that uptime, or since before that date. */
@@ -58,6 +76,12 @@ export class Partitions {
     const sql = `SELECT day - DATE 'epoch' AS day FROM log_idle_days WHERE ${IS_EXPIRED} ORDER BY 1`;
     for (const { day } of await this.database.query<{ day: Day }>(sql, [uptime, date]))
       await this.drop(day, uptime, date);
+    // A day's index of targets is made when it is first needed, and goes once its calls have gone.
+    for (const { day } of await this.database.query<{ day: Day }>(`${daysOf('log_targets')} EXCEPT ${LOGGED_DAYS}`)) {
+      await this.database.withClient((client) =>
+        client.query(`${SET_LOCK_TIMEOUT}; DROP TABLE IF EXISTS ${partitionOf('log_targets', day)}`),
+      );
+    }
   }
 
   /** Does nothing unless the day has expired, so a load that has just added to it wins. */

@@ -1,0 +1,126 @@
+import type pg from 'pg';
+import { PdpError, type Target } from '#contracts';
+import type { Database } from '../../database/database.js';
+import { Pacer } from '../../pacer.js';
+import { DAY_MS, dateOf, firstIdAt, type Day } from '../days.js';
+import { createPartitions } from '../write/partitions.js';
+import { hashKey, keyOfHash, keysOfTarget } from './target-keys.js';
+
+/** How many calls from before the index are looked through in one step. */
+const EARLIER_CALLS = 10_000;
+const CATCH_UP_MS = 20_000;
+const SLICE_MS = 1;
+
+/** The primary key has the order, whatever the statistics say. */
+const SETTINGS = 'SET LOCAL jit = off; SET LOCAL enable_sort = off; SET LOCAL enable_seqscan = off';
+
+/** The last piece of a day's work that was queued at some moment. */
+interface Backlog {
+  day: Day;
+  lastId: string;
+}
+
+/** Fills `log_targets` from the calls that wait in `log_unindexed`. Any number of nodes may do so at once. */
+export class TargetIndex {
+  constructor(private readonly database: Pick<Database, 'query' | 'withClient'>) {}
+
+  /** Works on the newest day that has calls waiting, and leaves to other nodes what they have taken. False if idle. */
+  async advance(signal: AbortSignal): Promise<boolean> {
+    const [backlog] = await this.database.query<Backlog>(
+      'SELECT day, id AS "lastId" FROM log_unindexed ORDER BY day DESC, id DESC LIMIT 1',
+    );
+    if (!backlog) return false;
+    await createPartitions(this.database, ['log_targets'], backlog.day);
+    let worked = false;
+    while (!signal.aborted && (await this.step(backlog, 'SKIP LOCKED'))) worked = true;
+    return worked;
+  }
+
+  /** Resolves once every call of the day that is loaded by now can be found. */
+  async catchUp(day: Day): Promise<void> {
+    const deadline = performance.now() + CATCH_UP_MS;
+    for (let again = true; again;) {
+      const [backlog] = await this.database.query<Backlog & { hasEarlier: boolean }>(
+        `SELECT day, max(id) AS "lastId", bool_or(calls IS NULL) AS "hasEarlier" FROM log_unindexed WHERE day = $1 GROUP BY 1`,
+        [day],
+      );
+      if (!backlog) return;
+      await createPartitions(this.database, ['log_targets'], day);
+      while (await this.step(backlog, '')) {
+        if (performance.now() < deadline) continue;
+        const problem = `the targets of ${dateOf(day)} are still being indexed`;
+        throw new PdpError('OVERLOADED', `${problem}; try again shortly, or ask for a later time`);
+      }
+      // Looking through earlier calls queues them.
+      again = backlog.hasEarlier;
+    }
+  }
+
+  private step({ day, lastId }: Backlog, onLocked: 'SKIP LOCKED' | ''): Promise<boolean> {
+    return this.database.withClient(async (client) => {
+      await client.query(SETTINGS);
+      const { rows } = await client.query<{ id: string; calls: string | null; before: string }>(
+        `SELECT id, calls::text, before FROM log_unindexed WHERE day = $1 AND id <= $2
+         ORDER BY id DESC LIMIT 1 FOR UPDATE ${onLocked}`,
+        [day, lastId],
+      );
+      if (!rows[0]) return false;
+      const { id, calls, before } = rows[0];
+      const rest = await (calls ? indexCalls(client, day, calls) : queueEarlierCalls(client, day, before));
+      if (rest) await client.query('UPDATE log_unindexed SET before = $3 WHERE day = $1 AND id = $2', [day, id, rest]);
+      else await client.query('DELETE FROM log_unindexed WHERE day = $1 AND id = $2', [day, id]);
+      return true;
+    });
+  }
+}
+
+/** Through the parent table, since retention may have dropped the day. */
+const CALLS_OF_DAY = 'log_calls WHERE id >= $1 AND id < $2';
+const boundsOf = (day: Day): string[] => [firstIdAt(day * DAY_MS), firstIdAt((day + 1) * DAY_MS)];
+
+/** `calls` is the text of an array of ids. */
+async function indexCalls(client: pg.ClientBase, day: Day, calls: string): Promise<undefined> {
+  const { rows } = await client.query<{ id: string; targets: string | null }>(
+    `SELECT given.id, (SELECT targets FROM ${CALLS_OF_DAY} AND id = given.id) FROM unnest($3::uuid[]) AS given (id)`,
+    [...boundsOf(day), calls],
+  );
+  const hashes = new Map<string, string>();
+  const [keys, ids]: [string[], string[]] = [[], []];
+  const pacer = new Pacer(undefined, { sliceMs: SLICE_MS });
+  for (const { id, targets } of rows) {
+    for (const key of keysIn(targets)) {
+      keys.push(hashes.get(key) ?? hashes.set(key, hashKey(key)).get(key)!);
+      ids.push(id);
+      if (pacer.due) await pacer.pause();
+    }
+  }
+  await client.query(
+    `INSERT INTO log_targets SELECT ${keyOfHash('key')}, call FROM unnest($1::text[], $2::uuid[]) AS given (key, call)
+     ORDER BY 1, 2 -- so that nodes wait for each other in one order, and never deadlock
+     ON CONFLICT DO NOTHING`,
+    [`{${keys.join()}}`, `{${ids.join()}}`],
+  );
+}
+
+/** A row that has gone, or that was changed by hand, must not hold up the others. */
+function keysIn(targets: string | null): Set<string> {
+  try {
+    return new Set((JSON.parse(targets ?? '[]') as Target[]).flatMap(keysOfTarget));
+  } catch {
+    return new Set();
+  }
+}
+
+/** Returns the id before which calls are left, if any are. */
+async function queueEarlierCalls(client: pg.ClientBase, day: Day, before: string): Promise<string | undefined> {
+  const { rows } = await client.query<{ rest: string | null }>(
+    `SELECT log_queue_targets(array_agg(id) FILTER (WHERE has), array_agg(size) FILTER (WHERE has)),
+       (array_agg(id))[${EARLIER_CALLS}] AS rest
+     FROM (
+       SELECT id, targets <> 'null' AS has, octet_length(targets) AS size FROM ${CALLS_OF_DAY} AND id < $3
+       ORDER BY id DESC LIMIT ${EARLIER_CALLS}
+     ) calls`,
+    [...boundsOf(day), before],
+  );
+  return rows[0]!.rest ?? undefined;
+}
