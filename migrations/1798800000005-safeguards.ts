@@ -31,8 +31,7 @@ const TABLES = `
     notify_at timestamptz,
     notify_attempts integer NOT NULL DEFAULT 0
   );
-  CREATE INDEX ON approvals (fingerprint, expires_at) WHERE state <> 'used';
-  CREATE INDEX ON approvals (principal_key, expires_at) WHERE state = 'pending';
+  CREATE INDEX ON approvals (principal_key, expires_at) WHERE state <> 'used';
   CREATE INDEX ON approvals (created_at, id);
   CREATE INDEX ON approvals (expires_at);
   CREATE INDEX ON approvals USING gin (approvers);

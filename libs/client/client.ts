@@ -3,8 +3,8 @@ import { fitsInPath } from '#contracts';
 import { BaseClient, type CallOptions, type WriteOptions } from './base-client.js';
 
 const segment = encodeURIComponent;
-const entityPath = ({ type, id }: Api.EntityRef): string =>
-  `entities/${segment(type)}/${fitsInPath(id) ? segment(id) : '-'}`;
+const entityPath = ({ type, id }: Api.EntityRef, under = 'entities'): string =>
+  `${under}/${segment(type)}/${fitsInPath(id) ? segment(id) : '-'}`;
 const entityQuery = ({ id }: Api.EntityRef): object => (fitsInPath(id) ? {} : { id: JSON.stringify(id) });
 
 /** The decision service's REST API. Every method rejects with a `PdpError`. */
@@ -183,6 +183,21 @@ export class PdpClient extends BaseClient {
 
   reject(id: string, answer: { comment?: string } = {}): Promise<Api.Approval> {
     return this.send('POST', `approvals/${segment(id)}/reject`, { body: answer });
+  }
+
+  /** The counts that bind a principal, also those that it shares, and its remembered names. */
+  getUsage(principal: Api.EntityRef): Promise<Api.Usage> {
+    return this.send('GET', entityPath(principal, 'usage'), { query: entityQuery(principal) });
+  }
+
+  /** Clears a principal's own counts and remembered names. */
+  clearUsage(principal: Api.EntityRef): Promise<void> {
+    return this.send('DELETE', entityPath(principal, 'usage'), { query: entityQuery(principal) });
+  }
+
+  /** Clears the count of a limit with `by=all`. */
+  clearSharedUsage(policyId: string): Promise<void> {
+    return this.send('DELETE', `policies/${segment(policyId)}/usage`);
   }
 
   /** Newest first. */

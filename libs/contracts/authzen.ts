@@ -1,5 +1,6 @@
 import type { EntityRef } from './entities.js';
-import type { Obligation } from './decisions.js';
+import type { Obligation, Reason } from './decisions.js';
+import type { ApprovalRef } from './safeguards.js';
 
 export const AUTHZEN_PREFIX = '/access/v1';
 
@@ -18,6 +19,10 @@ export interface AuthzenDecision {
     obligations?: AuthzenObligation[];
     /** The `@message` of the forbid that refused. */
     message?: string;
+    /** Present when a limit or an approval refused. */
+    reason?: Reason;
+    approval?: ApprovalRef;
+    retryAfterSeconds?: number;
     error?: { status: number; code: string; message: string };
   };
 }

@@ -24,6 +24,8 @@ export const LIMITS = {
   catalogTools: 5000,
   spoolBytes: 1024 * MIB,
   commentBytes: 4 * KIB,
+  /** Of one principal. */
+  pendingApprovals: 20,
   pageItems: 1000,
   /** Errors, or warnings, about one policy, entity or catalog. */
   diagnostics: 20,

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
-import { isLargeInteger, parseJson, stringifyJson } from './exact-numbers.js';
+import { isLargeInteger, parseJson, stringifyJson, stringifyWithDigits } from './exact-numbers.js';
 
 const OF_NO_ARGUMENTS = hash('sha256', '{}');
 /** Every integer past 2^53 has 16 digits. The first test is much the cheaper, and most texts fail it. */
@@ -62,6 +62,12 @@ export function keepLargeIntegers(text: string, parsed: unknown, argumentsIn: (p
       return Object.fromEntries(Object.entries(args).map(([key, it]) => [key, it === sent[key] ? exact[key] : it]));
     };
   }
+}
+
+/** For showing to a person: the arguments with each integer past 2^53 as a string of its digits. */
+export function withLargeIntegersAsText<Args extends object>(args: Args): Args {
+  const exact = (args as Arguments)[WITH_DIGITS]?.(args as Arguments);
+  return exact ? (JSON.parse(stringifyWithDigits(exact)) as Args) : args;
 }
 
 export function hasLargeIntegers(args: object | undefined): boolean {

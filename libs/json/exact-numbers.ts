@@ -57,6 +57,14 @@ export function plainJson<Value>(value: Value): Value {
   return JSON.parse(JSON.stringify(value)) as Value;
 }
 
+/** JSON in which each `ExactNumber` is a string of its digits, which no reader rounds. */
+export function stringifyWithDigits(value: unknown): string {
+  return JSON.stringify(value, function (this: Record<string, unknown>, key, item: unknown) {
+    const original = this[key];
+    return original instanceof ExactNumber ? original.digits : item;
+  });
+}
+
 export function isLargeInteger(digits: string): boolean {
   return isInteger(digits) && !Number.isSafeInteger(Number(digits));
 }

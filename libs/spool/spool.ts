@@ -101,12 +101,17 @@ export class Spool {
       if (record.includes('\n')) throw new PdpError('INTERNAL', 'a spool record must be one line');
       size += record.length + 1;
     }
-    if (this.state === 'closed') throw new PdpError('LOG_UNAVAILABLE', 'the log spool is closed');
-    if (this.state === 'full' || !this.fits(size)) throw this.refuseAsFull();
+    this.checkFits(size);
     if (records.length === 0) return;
     const pending = (this.pending ??= this.scheduleWrite());
     for (const record of records) pending.records.push(record);
     pending.size = size;
+  }
+
+  /** Throws LOG_UNAVAILABLE unless this many more bytes could be written now. */
+  checkRoom(bytes: number): void {
+    if (this.state === 'failing') throw new PdpError('LOG_UNAVAILABLE', "the log spool can't be written");
+    this.checkFits((this.pending?.size ?? 0) + bytes);
   }
 
   /** Call it in the turn that appended. Rejects with LOG_UNAVAILABLE when none of that turn's records were kept. */
@@ -183,6 +188,11 @@ export class Spool {
     segment.delivered = delivered;
     if (delivered === segment.size && (segment !== this.active || this.state === 'failing')) this.discard(segment);
     if (this.state === 'full' && this.pendingBytes < this.maxBytes * 0.9) this.state = 'open';
+  }
+
+  private checkFits(bytes: number): void {
+    if (this.state === 'closed') throw new PdpError('LOG_UNAVAILABLE', 'the log spool is closed');
+    if (this.state === 'full' || !this.fits(bytes)) throw this.refuseAsFull();
   }
 
   private fits(bytes: number): boolean {

@@ -13,7 +13,8 @@ import {
 } from '#contracts';
 import { authzenBatchSchema, authzenRequestSchema, authzenSearchSchemas } from '#contracts/schemas';
 import { DecisionLog } from '../decision-log/decision-log.js';
-import { DecisionsService, type Decide } from '../decisions/decisions.service.js';
+import { DecisionsService } from '../decisions/decisions.service.js';
+import type { Decide } from '../decisions/live-batch.js';
 import { DirectPost, type DirectRoute } from '../http/direct-routes.js';
 import { SchemaPipe } from '../http/schema.pipe.js';
 import { malformed, callersFault } from '../http/validation.js';
@@ -34,7 +35,6 @@ function searchRoute(kind: SearchKind): DirectRoute {
 
 @Controller()
 export class AuthzenController {
-  private readonly decide: Decide = (request) => this.decisions.decide(request);
   private readonly searcher = new Searcher(() => this.store.current());
 
   constructor(
@@ -49,8 +49,9 @@ export class AuthzenController {
     summary: 'Evaluate a request',
     schema: authzenRequestSchema,
   })
-  async evaluation(request: AuthzenRequest): Promise<AuthzenDecision> {
-    const answer = evaluate(this.store.current(), request, this.decide);
+  async evaluation(request: AuthzenRequest, socket: Socket, bodyBytes: number): Promise<AuthzenDecision> {
+    const answer = evaluate(this.store.current(), request, (call) => this.decisions.decide(call, socket, bodyBytes));
+    if (answer instanceof Promise) return answer;
     await this.log.written();
     return answer;
   }
@@ -61,18 +62,20 @@ export class AuthzenController {
     summary: 'Evaluate many requests',
     schema: authzenBatchSchema,
   })
-  async evaluations(body: AuthzenBatch): Promise<{ evaluations: AuthzenDecision[] } | AuthzenDecision> {
-    if (!body.evaluations?.length) return this.evaluation(requestPipe.transform(body));
+  async evaluations(
+    body: AuthzenBatch,
+    socket: Socket,
+    bodyBytes: number,
+  ): Promise<{ evaluations: AuthzenDecision[] } | AuthzenDecision> {
+    if (!body.evaluations?.length) return this.evaluation(requestPipe.transform(body), socket, bodyBytes);
     const stopsAt = STOPS_AT[body.options?.evaluations_semantic ?? 'execute_all'];
-    const evaluations = await this.decisions.decideBatch(
-      body.evaluations,
-      (item, decide) => this.item(body, item, decide),
-      {
-        // A large default is read again for each item, so a batch can be far more work than its size suggests.
-        pacer: new Pacer(),
-        isLast: ({ decision }) => decision === stopsAt,
-      },
-    );
+    const evaluations = await this.decisions.decideBatch(body.evaluations, socket, bodyBytes, {
+      answerItem: (item, decide) => this.item(body, item, decide),
+      answerFailure: denial,
+      // A large default is read again for each item, so a batch can be far more work than its size suggests.
+      pacer: new Pacer(),
+      isLast: ({ decision }) => decision === stopsAt,
+    });
     return { evaluations };
   }
 

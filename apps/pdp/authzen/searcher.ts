@@ -6,8 +6,10 @@ import {
   type AuthzenRequest,
   type AuthzenResult,
   type AuthzenSearch,
+  type DecisionRequest,
   type PdpError,
   type SearchKind,
+  type Verdict,
 } from '#contracts';
 import { decide, type Snapshot } from '#engine';
 import { callersFault } from '../http/validation.js';
@@ -34,7 +36,8 @@ export class Searcher {
     const results: AuthzenResult[] = [];
     const pacer = new Pacer();
     const now = Date.now();
-    const decideNow: Parameters<typeof evaluate>[2] = (call) => decide(snapshot, call, now);
+    // A search reads no state: it checks no limit or approval, and nothing is remembered.
+    const decideNow = (call: DecisionRequest): Verdict => decide(snapshot, call, now, []);
     const page = (token: string): AuthzenPage => ({ page: { next_token: token, count: results.length }, results });
     let fault: PdpError | undefined;
     let decided = position.from !== '';

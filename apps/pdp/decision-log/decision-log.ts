@@ -39,6 +39,11 @@ export class DecisionLog implements OnApplicationBootstrap, BeforeApplicationShu
     return this.spool.available;
   }
 
+  /** Throws LOG_UNAVAILABLE unless records of this size could be written now. */
+  checkRoom(bytes: number): void {
+    this.spool.checkRoom(bytes);
+  }
+
   /** `decisionId` must be a UUIDv7 of the instant `now`. Without a batch, throws LOG_UNAVAILABLE when the spool is full. */
   record(
     decisionId: string,

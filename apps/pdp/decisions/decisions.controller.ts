@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { Controller } from '@nestjs/common';
 import { Histogram } from 'prom-client';
 import { API_PREFIX, PdpError, type BatchAnswer, type DecisionAnswer, type DecisionRequest } from '#contracts';
@@ -9,15 +10,15 @@ import { callersFault } from '../http/validation.js';
 import { Pacer } from '../pacer.js';
 import { Store } from '../store/store.js';
 import { Metrics } from '../telemetry/metrics.js';
-import { DecisionsService, type Decide } from './decisions.service.js';
+import { DecisionsService } from './decisions.service.js';
+import { BATCH_SLICE_MS, RevisionChanged, type Decide } from './live-batch.js';
 
 const requestPipe = new SchemaPipe(decisionRequestSchema);
 
-/** An ordinary batch ends within one slice. One with megabytes of SQL to parse takes seconds. */
-const BATCH_SLICE_MS = 25;
 const PACED_ATTEMPTS = 3;
 
-class RevisionChanged extends Error {}
+type BatchItem = DecisionRequest | PdpError;
+type ItemAnswer = BatchAnswer['results'][number];
 
 @Controller()
 export class DecisionsController {
@@ -43,11 +44,12 @@ export class DecisionsController {
     summary: 'Decide a call; a denial is a 200 too',
     schema: decisionRequestSchema,
   })
-  async decide(request: DecisionRequest): Promise<DecisionAnswer> {
+  async decide(request: DecisionRequest, socket: Socket, bodyBytes: number): Promise<DecisionAnswer> {
     const start = performance.now();
     if (request.minRevision) await this.store.waitForRevision(request.minRevision);
-    const answer = this.decisions.decide(request);
-    await this.log.written();
+    let answer = this.decisions.decide(request, socket, bodyBytes);
+    if (answer instanceof Promise) answer = await answer;
+    else await this.log.written();
     this.latency.observe((performance.now() - start) / 1000);
     return answer;
   }
@@ -58,39 +60,39 @@ export class DecisionsController {
     summary: 'Decide many calls on one revision',
     schema: batchRequestSchema,
   })
-  async decideBatch({ requests }: { requests: unknown[] }): Promise<BatchAnswer> {
+  async decideBatch({ requests }: { requests: unknown[] }, socket: Socket, bodyBytes: number): Promise<BatchAnswer> {
     const start = performance.now();
     const items = requests.map((item) => requestPipe.problemIn(item, 'request') ?? (item as DecisionRequest));
     await this.store.waitForRevision(
       Math.max(0, ...items.map((item) => (item instanceof PdpError ? 0 : (item.minRevision ?? 0)))),
     );
-    const results = await this.decideOnOneRevision(items);
+    const results = await this.decideOnOneRevision(items, socket, bodyBytes);
     this.latency.observe((performance.now() - start) / 1000);
     return { results };
   }
 
   /** A write during a pause starts the batch again. The last attempt doesn't pause, so that it ends. */
-  private async decideOnOneRevision(items: (DecisionRequest | PdpError)[]): Promise<BatchAnswer['results']> {
+  private async decideOnOneRevision(items: BatchItem[], socket: Socket, bodyBytes: number): Promise<ItemAnswer[]> {
     for (let attempt = 0; ; attempt++) {
-      const { revision } = this.store.snapshot;
-      const answerItem = (item: DecisionRequest | PdpError, decide: Decide): BatchAnswer['results'][number] => {
-        if (this.store.snapshot.revision !== revision) throw new RevisionChanged();
-        return item instanceof PdpError ? { error: item.toProblem() } : this.decideItem(item, decide);
-      };
       const pacer = attempt < PACED_ATTEMPTS ? new Pacer(undefined, { sliceMs: BATCH_SLICE_MS }) : undefined;
+      const options = { answerItem, answerFailure, pacer, oneRevision: true };
       try {
-        return await this.decisions.decideBatch(items, answerItem, { pacer });
+        return await this.decisions.decideBatch(items, socket, bodyBytes, options);
       } catch (error) {
         if (!(error instanceof RevisionChanged)) throw error;
       }
     }
   }
+}
 
-  private decideItem(request: DecisionRequest, decide: Decide): BatchAnswer['results'][number] {
-    try {
-      return decide(request);
-    } catch (error) {
-      return { error: callersFault(error).toProblem() };
-    }
+function answerItem(item: BatchItem, decide: Decide): ItemAnswer {
+  try {
+    return item instanceof PdpError ? answerFailure(item) : decide(item);
+  } catch (error) {
+    return answerFailure(callersFault(error));
   }
+}
+
+function answerFailure(error: PdpError): ItemAnswer {
+  return { error: error.toProblem() };
 }

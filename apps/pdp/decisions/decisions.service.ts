@@ -1,17 +1,23 @@
+import type { Socket } from 'node:net';
 import { Injectable } from '@nestjs/common';
 import { Counter } from 'prom-client';
-import { DECISIONS, PdpError, type DecisionAnswer, type DecisionRequest } from '#contracts';
+import { DECISIONS, LIMITS, type DecisionAnswer, type DecisionRequest } from '#contracts';
 import { decide } from '#engine';
 import { DecisionLog } from '../decision-log/decision-log.js';
-import type { DecisionBatch } from '../decision-log/write/decision-batch.js';
-import type { Pacer } from '../pacer.js';
+import { requiresState, usesState } from './safeguards/state-keys.js';
+import { StateMetrics } from './safeguards/state-metrics.js';
+import { StateQueue, isStateUnavailable } from './safeguards/state-queue.js';
 import { Store } from '../store/store.js';
 import { Metrics } from '../telemetry/metrics.js';
+import { answerOf } from './answer.js';
 import { decisionId } from './decision-id.js';
+import { LiveBatch, type BatchOptions } from './live-batch.js';
+import { keysOf, withState, type LiveCall } from './live-call.js';
 
-export type Decide = (request: DecisionRequest) => DecisionAnswer;
+/** About what a record holds beside the request's own text. */
+const RECORD_BYTES = 512;
 
-/** Makes live decisions, and logs them. */
+/** Makes live decisions, and logs them. `socket` and `bodyBytes` are those of the HTTP request. */
 @Injectable()
 export class DecisionsService {
   // Plain numbers, handed over at each scrape: a labelled counter costs as much as the engine.
@@ -20,6 +26,8 @@ export class DecisionsService {
   constructor(
     private readonly store: Store,
     private readonly log: DecisionLog,
+    private readonly queue: StateQueue,
+    private readonly stateMetrics: StateMetrics,
     metrics: Metrics,
   ) {
     const counter: Counter = new Counter({
@@ -34,51 +42,84 @@ export class DecisionsService {
     });
   }
 
-  /** The answer may leave only once `DecisionLog.written()` has resolved. */
-  decide(request: DecisionRequest): DecisionAnswer {
-    const answer = this.decideAndLog(request);
-    this.counts[answer.decision]++;
-    return answer;
-  }
-
   /**
-   * Answers each item with `answerItem`, which decides through the function that it is given. The decisions are logged
-   * together, and none is if this rejects. With a `pacer`, other requests are served in between.
+   * A plain answer may leave only once `DecisionLog.written()` has resolved. A call that uses the state gets a promise, which
+   * resolves when it is committed and logged.
    */
-  async decideBatch<Item, Answer>(
-    items: Item[],
-    answerItem: (item: Item, decide: Decide) => Answer,
-    { pacer, isLast }: { pacer?: Pacer; isLast?: (answer: Answer) => boolean } = {},
-  ): Promise<Answer[]> {
-    const answers: Answer[] = [];
-    const decisions: DecisionAnswer['decision'][] = [];
-    await this.log.inBatch(async (batch) => {
-      const decideInBatch: Decide = (request) => {
-        const answer = this.decideAndLog(request, batch);
-        decisions.push(answer.decision);
-        return answer;
-      };
-      for (const item of items) {
-        if (pacer?.due) await pacer.pause();
-        const answer = answerItem(item, decideInBatch);
-        answers.push(answer);
-        batch.checkSize();
-        if (isLast?.(answer)) break;
-      }
-    });
-    for (const decision of decisions) this.counts[decision]++;
-    return answers;
-  }
-
-  private decideAndLog(request: DecisionRequest, batch?: DecisionBatch): DecisionAnswer {
+  decide(request: DecisionRequest, socket: Socket, bodyBytes: number): DecisionAnswer | Promise<DecisionAnswer> {
     const snapshot = this.store.current();
     const now = Date.now();
-    const outcome = decide(snapshot, request, now);
-    if (outcome.needs) throw new PdpError('STATE_UNAVAILABLE', 'limits, approvals and remembered names are not stored');
-    const { decision, allowed, reason, policyIds, obligations, message, shadow } = outcome;
+    const result = decide(snapshot, request, now);
     const id = decisionId(now);
     const { revision } = snapshot;
-    this.log.record(id, request, outcome, revision, now, batch);
-    return { decisionId: id, decision, allowed, reason, policyIds, obligations, message, shadow, revision };
+    if (usesState(result)) return this.decideWithState({ id, request, now, revision, result }, socket, bodyBytes);
+    this.log.record(id, request, result, revision, now);
+    this.counts[result.decision]++;
+    return answerOf(id, result, revision);
+  }
+
+  /** The decisions are logged together. If this rejects, none is logged and nothing is taken. */
+  async decideBatch<Item, Answer>(
+    items: Item[],
+    socket: Socket,
+    bodyBytes: number,
+    options: BatchOptions<Item, Answer>,
+  ): Promise<Answer[]> {
+    let batch!: LiveBatch<Item, Answer>;
+    await this.log.inBatch(async (records) => {
+      batch = new LiveBatch(items, options, this.store, this.log, records);
+      await batch.decide();
+      if (batch.covered.size === 0) return;
+      try {
+        const results = await this.queue.run({
+          keys: batch.keys,
+          calls: batch.covered.size,
+          bodyBytes,
+          logBytes: records.bytes,
+          optional: ![...batch.covered.values()].some(({ result }) => requiresState(result)),
+          isAbandoned: () => !socket.readable,
+          serve: (state, hasEnded) => batch.serve(state, hasEnded),
+        });
+        batch.apply(results, false);
+      } catch (error) {
+        if (!isStateUnavailable(error)) throw error;
+        batch.apply(batch.fail(error), true);
+      }
+    });
+    for (const tally of batch.tallies) {
+      if (typeof tally === 'object') this.counts[tally.decision]++;
+      if (tally && batch.covered.size > 0)
+        this.stateMetrics.countRefusal(typeof tally === 'object' ? tally.reason : tally);
+    }
+    return batch.answers;
+  }
+
+  private async decideWithState(first: LiveCall, socket: Socket, bodyBytes: number): Promise<DecisionAnswer> {
+    const keys = keysOf(first.request, first.result);
+    const optional = !requiresState(first.result);
+    let call = first;
+    try {
+      call = await this.queue.run({
+        keys,
+        calls: 1,
+        bodyBytes,
+        logBytes: RECORD_BYTES + Math.min(bodyBytes, LIMITS.loggedBytes),
+        optional,
+        isAbandoned: () => !socket.readable,
+        serve: (state) => withState(first, this.store.current(), state, keys),
+      });
+    } catch (error) {
+      if (!isStateUnavailable(error)) throw error;
+      if (!optional) {
+        this.stateMetrics.countRefusal('STATE_UNAVAILABLE');
+        throw error;
+      }
+    }
+    const { id, request, result, revision, now } = call;
+    this.log.record(id, request, result, revision, now);
+    this.counts[result.decision]++;
+    this.stateMetrics.countRefusal(result.reason);
+    await this.log.written();
+    return answerOf(id, result, revision);
   }
 }

@@ -5,7 +5,6 @@ import {
   type Entity,
   type EntityInput,
   type EntityPatch,
-  type EntityRef,
   type EntityWriteResult,
   type Page,
   type PatchedEntity,
@@ -21,11 +20,8 @@ import {
   EntityQuery,
   entitiesSchema,
   entityPatchSchema,
+  uidOf,
 } from './entity.dto.js';
-
-function uidOf(type: string, id: string, query: EntityIdQuery): EntityRef {
-  return { type, id: query.id?.slice(1, -1) ?? id };
-}
 
 @Controller(`${API_PREFIX}/entities`)
 export class DirectoryController {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { IsBoolean, Matches } from 'class-validator';
-import { LIMITS } from '#contracts';
+import { LIMITS, type EntityRef } from '#contracts';
 import { PageQueryDto } from '../http/paging.js';
 import { IsText } from '../http/validation.js';
 
@@ -13,6 +13,10 @@ export class EntityQuery extends PageQueryDto {
 export class EntityIdQuery {
   /** Takes the place of the id in the path, for the ids that a path cannot hold: "", "." and "..". */
   @Matches(/^"\.{0,2}"$/, { message: 'id must be "", "." or "..", with the quotes' }) id?: string;
+}
+
+export function uidOf(type: string, id: string, query: EntityIdQuery): EntityRef {
+  return { type, id: query.id?.slice(1, -1) ?? id };
 }
 
 export class EntityPatchQuery extends EntityIdQuery {

@@ -48,7 +48,8 @@ export class FastPathModule {
     try {
       if (refusal) throw refusal;
       release = this.loadShedder.bodies.reserveParsed(keyId, body, route.bodyLimit ?? LIMITS.requestBytes);
-      return { status: 200, headers: JSON_HEADERS, text: JSON.stringify(await route.handle(parseBody(body), socket)) };
+      const answer = await route.handle(parseBody(body), socket, body.length);
+      return { status: 200, headers: JSON_HEADERS, text: JSON.stringify(answer) };
     } catch (failure) {
       return this.problems.answer(failure, route.url);
     } finally {

@@ -17,11 +17,12 @@ export interface DirectRoute {
 
 /**
  * Makes a controller's method a POST route that is registered on Fastify directly, because Nest's pipeline costs more than
- * a decision. The method is called with the checked body and the socket, usually by the fast path, which skips Fastify too.
+ * a decision. The method is called with the checked body, the socket and the body's size, usually by the fast path, which
+ * skips Fastify too.
  */
 export const DirectPost = Reflector.createDecorator<DirectRoute>();
 
-type Handler = (body: unknown, socket: Socket) => object | Promise<object>;
+type Handler = (body: unknown, socket: Socket, bodyBytes: number) => object | Promise<object>;
 
 export type BoundRoute = DirectRoute & { handle: Handler };
 
@@ -50,7 +51,7 @@ export class DirectRoutes implements OnModuleInit {
   private add(route: DirectRoute, method: Handler): void {
     const { url, access, schema, bodyLimit } = route;
     const pipe = new SchemaPipe(schema);
-    const handle: Handler = (body, socket) => method(pipe.transform(body), socket);
+    const handle: Handler = (body, socket, bodyBytes) => method(pipe.transform(body), socket, bodyBytes);
     this.byUrl.set(url, { ...route, handle });
     this.host.httpAdapter.getInstance<FastifyInstance>().post(
       url,
@@ -59,7 +60,7 @@ export class DirectRoutes implements OnModuleInit {
         bodyLimit,
         errorHandler: (failure, request, reply) => this.problems.send(failure, request, reply),
       },
-      ({ body, socket }) => handle(body, socket),
+      ({ body, socket, bodyBytes = 0 }) => handle(body, socket, bodyBytes),
     );
   }
 }

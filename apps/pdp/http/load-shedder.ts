@@ -54,6 +54,7 @@ export class LoadShedder {
       async (request: FastifyRequest, body: Buffer) => {
         const release = this.bodies.reserveParsed(request.key?.id ?? '', body, request.routeOptions.bodyLimit);
         if (release) this.releases.set(request, release);
+        request.bodyBytes = body.length;
         return parseBody(body);
       },
     );

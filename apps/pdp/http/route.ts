@@ -14,6 +14,8 @@ declare module 'fastify' {
   interface FastifyRequest {
     /** The caller's key. Null on an open route. */
     key: KeyInfo | null;
+    /** The size of its JSON body. */
+    bodyBytes?: number;
   }
 }
 

@@ -1,15 +1,18 @@
+import type { Socket } from 'node:net';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { Cedar, simulate } from '#cedar';
 import { API_PREFIX, type SimulationAnswer, type SimulationRequest, type ToolsRequest } from '#contracts';
 import { simulationRequestSchema, toolsRequestSchema } from '#contracts/schemas';
-import { listTools } from '#engine';
+import { listTools, type Snapshot } from '#engine';
 import { decisionId } from '../decisions/decision-id.js';
 import { DirectPost } from '../http/direct-routes.js';
 import { DtoPipe, malformed } from '../http/validation.js';
 import { Drafts } from '../policies/drafts.js';
 import { PolicyApplyDto } from '../policies/policy.dto.js';
+import { StateQueue } from '../decisions/safeguards/state-queue.js';
 import { Store } from '../store/store.js';
+import { withCurrentState } from './simulated-state.js';
 
 const INSTANT = z.iso.datetime({ offset: true });
 const dtoPipe = new DtoPipe();
@@ -24,13 +27,14 @@ async function checkShapes(policies: unknown[]): Promise<PolicyApplyDto['policie
   return (body as PolicyApplyDto).policies;
 }
 
-/** Decides without the log, and without counting as an agent's use. */
+/** Decides without the log, without taking from a limit, and without counting as an agent's use. */
 @Controller()
 export class SimulationController {
   constructor(
     private readonly store: Store,
     private readonly drafts: Drafts,
     private readonly cedar: Cedar,
+    private readonly queue: StateQueue,
   ) {}
 
   @DirectPost({
@@ -49,13 +53,29 @@ export class SimulationController {
     summary: 'Decide a call with a trace, optionally with drafts or at another instant; never logged',
     schema: simulationRequestSchema,
   })
-  async simulate({ at, policies: drafts, ...request }: SimulationRequest): Promise<SimulationAnswer> {
+  async simulate(
+    { at, policies: drafts, ...request }: SimulationRequest,
+    _socket: Socket,
+    bodyBytes: number,
+  ): Promise<SimulationAnswer> {
     const instant = at === undefined ? Date.now() : instantOf(at);
     if (request.minRevision) await this.store.waitForRevision(request.minRevision);
     const policies = drafts?.length ? await this.drafts.overlay(await checkShapes(drafts)) : undefined;
-    const { revision, vocabulary, directory, policies: stored } = this.store.current();
-    const snapshot = { revision, vocabulary, directory, policies: policies ?? stored };
-    const answer = await simulate(this.cedar, snapshot, request, instant);
+    const currentSnapshot = (): Snapshot => {
+      const { revision, vocabulary, directory, policies: stored } = this.store.current();
+      return { revision, vocabulary, directory, policies: policies ?? stored };
+    };
+    const call = { request, at: instant, bodyBytes };
+    const answer = await withCurrentState(this.queue, currentSnapshot, call, (snapshot, state) =>
+      simulate(
+        this.cedar,
+        snapshot,
+        request,
+        instant,
+        state?.remembered(request.principal),
+        state && ((result) => state.check(request, result)),
+      ),
+    );
     return { decisionId: decisionId(Date.now()), ...answer };
   }
 }

@@ -1,7 +1,8 @@
 import { Module } from '@nestjs/common';
 import { PoliciesModule } from '../policies/policies.module.js';
+import { SafeguardsModule } from '../decisions/safeguards/safeguards.module.js';
 import { StoreModule } from '../store/store.module.js';
 import { SimulationController } from './simulation.controller.js';
 
-@Module({ imports: [StoreModule, PoliciesModule], controllers: [SimulationController] })
+@Module({ imports: [StoreModule, PoliciesModule, SafeguardsModule], controllers: [SimulationController] })
 export class SimulationModule {}

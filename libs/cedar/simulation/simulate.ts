@@ -1,5 +1,5 @@
 import type { DecisionRequest, EntityRef, Json, PolicyTrace, SimulationAnswer } from '#contracts';
-import { explain, type ExplainedFinding, type Snapshot } from '#engine';
+import { explain, type DecisionResult, type ExplainedFinding, type Snapshot } from '#engine';
 import type { Cedar } from '../cedar.js';
 import { printExpression } from '../print.js';
 import { crossCheck, plainName } from './cross-check.js';
@@ -21,18 +21,23 @@ function traceOf({ rule, governs, result, decidedBy, error }: ExplainedFinding, 
   return { ...trace, condition: { source: printExpression(decidedBy.expr), value: decidedBy.value, operands }, error };
 }
 
-/** Decides a request at the instant `at`, with a trace, and has cedar-wasm confirm each policy's result. */
+/**
+ * Decides a request at the instant `at`, with a trace, and has cedar-wasm confirm each policy's result. Without `check`,
+ * limits and approvals are only listed in `needs`.
+ */
 export async function simulate(
   cedar: Cedar,
   snapshot: Snapshot,
   request: DecisionRequest,
   at: number,
   remembered: string[] = [],
+  check = (result: DecisionResult): DecisionResult => result,
 ): Promise<Omit<SimulationAnswer, 'decisionId'>> {
   // The snapshot may change at any await, so all of it is read before the first.
   const { revision, vocabulary } = snapshot;
   const { outcome, context, evaluations } = explain(snapshot, request, at, remembered, plainName);
-  const { decision, allowed, reason, policyIds, obligations, message, needs, shadow, call } = outcome;
+  const { decision, allowed, reason, policyIds, obligations, message, needs, retryAfterSeconds, shadow, call } =
+    check(outcome);
 
   // A type that the schema lacks need not even be a name that Cedar can parse.
   if ([call.principal, call.resource].every(({ type }) => vocabulary.entityTypes.has(type))) {
@@ -48,5 +53,17 @@ export async function simulate(
     context,
     policies,
   };
-  return { decision, allowed, reason, policyIds, obligations, message, needs, shadow, revision, trace };
+  return {
+    decision,
+    allowed,
+    reason,
+    policyIds,
+    obligations,
+    message,
+    needs,
+    retryAfterSeconds,
+    shadow,
+    revision,
+    trace,
+  };
 }

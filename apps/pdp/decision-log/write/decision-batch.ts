@@ -1,7 +1,7 @@
 import { PdpError, type DecisionRequest } from '#contracts';
 import type { DecisionResult } from '#engine';
 import type { EncodedOutcome } from './outcomes.js';
-import type { Recorder } from './recorder.js';
+import type { EncodedDecision, Recorder } from './recorder.js';
 
 const MIB = 1024 * 1024;
 /** AuthZEN's defaults are logged again for each item, so a small request can make far more records than its size. */
@@ -10,9 +10,12 @@ const ALL_BATCHES_BYTES = 3 * BATCH_BYTES;
 
 /** Holds a batch's records until its last decision is made, so that the spool gets all of them or none. */
 export class DecisionBatch {
+  /** Of all that has been recorded, also what was then replaced. */
+  bytes = 0;
   private readonly outcomes = new Set<EncodedOutcome>();
-  private readonly calls: string[] = [];
-  private bytes = 0;
+  /** By the item's position in the batch. */
+  private readonly decisions: (EncodedDecision | undefined)[] = [];
+  private position = 0;
   private callBytes = 0;
 
   /** `held` counts the bytes of all the batches that are under way. */
@@ -22,14 +25,24 @@ export class DecisionBatch {
   ) {}
 
   get empty(): boolean {
-    return this.calls.length === 0;
+    return !this.decisions.some(Boolean);
+  }
+
+  /** Forgets what was recorded at this position. The next decision is recorded there. */
+  moveTo(position: number): void {
+    this.position = position;
+    this.decisions[position] = undefined;
+  }
+
+  truncate(length: number): void {
+    this.decisions.length = length;
   }
 
   appendDecision(id: string, request: DecisionRequest, outcome: DecisionResult, revision: number, now: number): void {
     const { sharedPart, call } = this.recorder.encode(id, request, outcome, revision, now);
     const bytes = call.length + (this.outcomes.has(sharedPart) ? 0 : sharedPart.record.length);
     this.outcomes.add(sharedPart);
-    this.calls.push(call);
+    this.decisions[this.position++] = { sharedPart, call };
     this.callBytes += call.length;
     this.bytes += bytes;
     this.held.bytes += bytes;
@@ -46,7 +59,9 @@ export class DecisionBatch {
   }
 
   append(): void {
-    this.recorder.appendBatch(this.outcomes, this.calls);
+    const decisions = this.decisions.filter((decision) => decision !== undefined);
+    const calls = decisions.map(({ call }) => call);
+    this.recorder.appendBatch(new Set(decisions.map(({ sharedPart }) => sharedPart)), calls);
   }
 
   release(): void {

@@ -11,7 +11,7 @@ import { partsRecords } from './parts.js';
 /** The shared record is written again, up to this rate, so that one damaged copy loses few calls. */
 const REPEATED_BYTES_PER_SECOND = 32 * 1024;
 
-interface EncodedDecision {
+export interface EncodedDecision {
   sharedPart: EncodedOutcome;
   call: string;
 }
