@@ -13,6 +13,7 @@ const DRILLS: Record<string, string> = {
   catalog: 'a catalog server that is down, slow, empty, huge or garbled',
   cluster: 'three nodes start together and take concurrent writes',
   revocation: 'a revoked key and a suspended agent',
+  safeguards: 'three nodes race for limits, approvals and names, through kill -9 and an outage',
   restart: 'a rolling restart, and SIGTERM under load',
   overload: 'ten times the load, and slow clients',
   'gateway-flood': 'one caller floods the gateway with the largest legal calls',
