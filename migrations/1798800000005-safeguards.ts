@@ -24,7 +24,7 @@ const TABLES = `
     created_at timestamptz NOT NULL,
     expires_at timestamptz NOT NULL,
     request json NOT NULL,
-    approvers text[] NOT NULL DEFAULT '{}',
+    approvers text[] NOT NULL,
     arguments json,
     answer json,
     used_decision_id uuid,

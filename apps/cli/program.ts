@@ -11,6 +11,7 @@ import { addPolicyCommands } from './commands/policy.js';
 import { addSchemaCommands } from './commands/schema.js';
 import { addServerCommands } from './commands/servers.js';
 import { addStatusCommands } from './commands/status.js';
+import { addUsageCommands } from './commands/usage.js';
 import { addWhatIfCommands } from './commands/what-if.js';
 import { DEFAULT_URL } from './service.js';
 import { EXIT_CODES } from './terminal/failure.js';
@@ -45,6 +46,7 @@ export function createProgram(): Command {
   addAccessReviewCommands(program);
   program.commandsGroup('Administer:');
   addApprovalCommands(program);
+  addUsageCommands(program);
   addDirectoryCommands(program);
   addCatalogCommands(program);
   addSchemaCommands(program);

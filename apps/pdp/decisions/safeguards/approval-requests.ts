@@ -4,6 +4,7 @@ import { LIMITS, type DecisionRequest, type EntityRef, type Safeguard } from '#c
 import type { ResolvedCall } from '#engine';
 import { argumentDigest, withLargeIntegersAsText } from '#json';
 import { redactJson } from '#sensitive';
+import { approversOf } from '../../approvals/approvers.js';
 import { storedKey, subjectKey } from './state-keys.js';
 import type { OpenApproval } from './state-rows.js';
 
@@ -24,7 +25,7 @@ export class ApprovalRequests {
   /** The size of the arguments in the new requests. */
   addedBytes = 0;
   private readonly byPrincipal = new Map<string, OpenApproval[]>();
-  private readonly added: (OpenApproval & { request: string; arguments: string })[] = [];
+  private readonly added: (OpenApproval & { request: string; arguments: string; approvers: string })[] = [];
   private readonly used: { id: string; decisionId: string }[] = [];
 
   constructor(
@@ -82,7 +83,8 @@ export class ApprovalRequests {
     };
     const args = JSON.stringify(redactJson(withLargeIntegersAsText(request.arguments ?? {}), ['secret', 'card']));
     this.addedBytes += args.length;
-    this.added.push({ ...approval, request: JSON.stringify(described), arguments: args });
+    const approvers = approversOf(described).join();
+    this.added.push({ ...approval, request: JSON.stringify(described), arguments: args, approvers });
     this.openFor(approval.principalKey).push(approval);
     return approval;
   }
@@ -96,12 +98,13 @@ export class ApprovalRequests {
   async write(client: pg.ClientBase, notifies: boolean): Promise<void> {
     const { added, used } = this;
     if (added.length > 0) {
-      const columns = ['id', 'principalKey', 'fingerprint', 'expiresAt', 'request', 'arguments'] as const;
+      const columns = ['id', 'principalKey', 'fingerprint', 'expiresAt', 'request', 'arguments', 'approvers'] as const;
       await client.query(
-        `INSERT INTO approvals (id, principal_key, fingerprint, expires_at, request, arguments, created_at, notify_at)
-         SELECT id, principal_key, fingerprint, to_timestamp(ms / 1000), request::json, arguments::json, $7, $8
-         FROM unnest($1::uuid[], $2::text[], $3::text[], $4::float8[], $5::text[], $6::text[])
-           AS added (id, principal_key, fingerprint, ms, request, arguments)`,
+        `INSERT INTO approvals (id, principal_key, fingerprint, expires_at, request, arguments, approvers, created_at, notify_at)
+         SELECT id, principal_key, fingerprint, to_timestamp(ms / 1000), request::json, arguments::json,
+           string_to_array(approvers, ','), $8, $9
+         FROM unnest($1::uuid[], $2::text[], $3::text[], $4::float8[], $5::text[], $6::text[], $7::text[])
+           AS added (id, principal_key, fingerprint, ms, request, arguments, approvers)`,
         [
           ...columns.map((column) => added.map((row) => row[column])),
           new Date(this.now),
