@@ -1,11 +1,13 @@
 import { LogTraffic, decideAndLog } from '#support/log-traffic';
 import { sql } from '#support/postgres';
+import { eventually } from '#support/processes';
 import type { TestService } from '#support/service';
 import { DAY_MS, dateOf, dayOf } from '../apps/pdp/decision-log/days.js';
 import { Partitions } from '../apps/pdp/decision-log/write/partitions.js';
 import pg from 'pg';
 
 const REAL_CALLS = 40_000;
+const INDEXING_MS = 1_800_000;
 
 export interface FillOptions {
   /** The calls to add. */
@@ -52,7 +54,7 @@ export async function fillLog(
       await partitions.create(dayOf(time));
       await client.query(
         `INSERT INTO log_outcomes
-         SELECT $1, id, decided, allowed, decision, shadow_decision, gate_mode, invoking_system, action, named_policies, body
+         SELECT $1, id, decided, allowed, decision, shadow_decision, gate_mode, invoking_system, action, named_policies, body, reason
          FROM log_outcomes WHERE id IN (SELECT outcome FROM originals) ON CONFLICT DO NOTHING`,
         [dateOf(dayOf(time))],
       );
@@ -70,5 +72,6 @@ export async function fillLog(
   } finally {
     await client.end();
   }
+  await eventually(async () => (await sql(url, 'SELECT FROM log_unindexed LIMIT 1')).length === 0, INDEXING_MS);
   await sql(url, 'ANALYZE');
 }

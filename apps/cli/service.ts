@@ -62,20 +62,39 @@ export function shortRef(ref: EntityRef): string {
   return formatRef(ref);
 }
 
-/** Like `parseRef`, but a bare id is looked up among agents and people. */
-export async function resolveRef(text: string, exists: (ref: EntityRef) => Promise<boolean>): Promise<EntityRef> {
-  const ref = parseRef(text);
-  if (ref) return ref;
-  const candidates = [TYPES.agent, TYPES.human].map((type) => ({ type, id: text }));
-  const known = await Promise.all(candidates.map(exists));
-  const found = candidates.filter((_, index) => known[index]);
-  if (found.length === 1) return found[0]!;
-  const choice = `write ${candidates.map(shortRef).join(' or ')}`;
-  if (found.length > 1) throw badInput(`"${text}" is both an agent and a person: ${choice}`);
-  throw new PdpError('NOT_FOUND', `no agent or person has the id "${text}"; for one outside the directory, ${choice}`);
+/** A directory, in the service or in files. */
+export interface Lookup {
+  has(ref: EntityRef): boolean | Promise<boolean>;
+  /** By id, or else by login or address. */
+  findPerson(name: string): EntityRef | undefined | Promise<EntityRef | undefined>;
 }
 
-/** An entity as typed on the command line, with a bare id looked up in the service's directory. */
+/**
+ * Like `parseRef`, but a bare id is looked up among agents and people. Where nobody has the id, bare or after `person:`,
+ * it may be a login or an address. `Type::"id"` is always taken as it is.
+ */
+export async function resolveRef(text: string, directory: Lookup): Promise<EntityRef> {
+  const ref = parseRef(text);
+  if (ref?.type === TYPES.human && text.startsWith('person:')) return (await directory.findPerson(ref.id)) ?? ref;
+  if (ref) return ref;
+  const candidates = [TYPES.agent, TYPES.human].map((type) => ({ type, id: text }));
+  const known = await Promise.all(candidates.map(async (each) => directory.has(each)));
+  const found = candidates.filter((_, index) => known[index]);
+  const choice = `write ${candidates.map(shortRef).join(' or ')}`;
+  if (found.length > 1) throw badInput(`"${text}" is both an agent and a person: ${choice}`);
+  const match = found[0] ?? (await directory.findPerson(text));
+  if (match) return match;
+  throw new PdpError(
+    'NOT_FOUND',
+    `no agent or person has the id "${text}", nor that login or address; for one outside the directory, ${choice}`,
+  );
+}
+
+/** An entity as typed on the command line, looked up in the service's directory. */
 export function findRef(client: PdpClient, text: string): Promise<EntityRef> {
-  return resolveRef(text, async (ref) => (await client.getEntity(ref).catch(ifMissing)) !== undefined);
+  return resolveRef(text, {
+    has: async (ref) => (await client.getEntity(ref).catch(ifMissing)) !== undefined,
+    findPerson: async (id) =>
+      (await client.getEntity({ type: TYPES.human, id }, { byName: true }).catch(ifMissing))?.uid,
+  });
 }

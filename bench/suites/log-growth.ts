@@ -1,15 +1,23 @@
 import type { PdpClient } from '#client';
 import { startService } from '#support/service';
 import { fillLog } from '../fill-log.js';
-import { FILTERS, firstPageMs, impactMs, prepareTraffic } from '../log-queries.js';
+import { FILTERS, FileTraffic, TARGET_FILTERS, firstPageMs, impactMs, prepareTraffic } from '../log-queries.js';
 import { median, type Suite } from '../report.js';
 
 const HOURS = 23;
+const ALL_FILTERS = Object.entries({ ...FILTERS, ...TARGET_FILTERS });
 
-async function measure(client: PdpClient): Promise<{ typical: number; slowest: number; impact: number }> {
+interface Times {
+  pages: number[];
+  typical: number;
+  slowest: number;
+  impact: number;
+}
+
+async function measure(client: PdpClient): Promise<Times> {
   const pages: number[] = [];
-  for (const filter of Object.values(FILTERS)) pages.push(await firstPageMs(client, filter));
-  return { typical: median(pages), slowest: Math.max(...pages), impact: await impactMs(client) };
+  for (const [, filter] of ALL_FILTERS) pages.push(await firstPageMs(client, filter));
+  return { pages, typical: median(pages), slowest: Math.max(...pages), impact: await impactMs(client) };
 }
 
 export const run: Suite = async function* ({ quick }) {
@@ -17,7 +25,7 @@ export const run: Suite = async function* ({ quick }) {
   const service = await startService({ database: 'postgresql' });
   try {
     const { client } = service;
-    const traffic = await prepareTraffic(client, quick);
+    const traffic = await prepareTraffic(client, quick, FileTraffic);
     const until = Date.now();
     await fillLog(service, { calls: small, hours: HOURS, until, traffic });
     await measure(client);
@@ -36,6 +44,12 @@ export const run: Suite = async function* ({ quick }) {
       yield { name: `impact, ${size}`, value: impact, unit: 'ms' };
     }
     yield { name: 'first page with ten times the calls', value: after.typical / before.typical, unit: 'x', atMost: 2 };
+    for (const [index, [name, { target, reason, refusedBy }]] of ALL_FILTERS.entries()) {
+      if ((target ?? reason ?? refusedBy) === undefined) continue;
+      const [few, many] = [before.pages[index]!, after.pages[index]!];
+      yield { name: `first page: ${name}, at the larger size`, value: many, unit: 'ms', atMost: 100 };
+      yield { name: `first page: ${name}, with ten times the calls`, value: many / few, unit: 'x' };
+    }
     yield { name: 'impact with ten times the calls', value: after.impact / before.impact, unit: 'x', atMost: 10 };
   } finally {
     await service.dispose();

@@ -90,8 +90,9 @@ export class PdpClient extends BaseClient {
     return this.send('GET', 'entities', { query });
   }
 
-  getEntity(uid: Api.EntityRef): Promise<Api.Entity> {
-    return this.send('GET', entityPath(uid), { query: entityQuery(uid) });
+  /** With `byName`, a person's id may also be a login or an address, in any letter case. */
+  getEntity(uid: Api.EntityRef, query?: { byName?: boolean }): Promise<Api.Entity> {
+    return this.send('GET', entityPath(uid), { query: { ...entityQuery(uid), ...query } });
   }
 
   putEntities(

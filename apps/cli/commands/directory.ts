@@ -38,9 +38,11 @@ export function addDirectoryCommands(program: Command): void {
     ['disable', true, 'refuse every call of a person, at once'],
     ['enable', false, 'let a disabled person call again'],
   ] as const) {
-    defineWithJson(person, `${verb} <id>`, description, [`person ${verb} jane.doe`]).action(
-      async (id: string, options: JsonOption) => {
-        const entity = await connect().patchEntity(refOfType(TYPES.human, id), { attrs: { disabled } });
+    defineWithJson(person, `${verb} <person>`, description, [`person ${verb} jane.doe`]).action(
+      async (text: string, options: JsonOption) => {
+        const client = connect();
+        const person = await findRef(client, parseRef(text)?.type === TYPES.human ? text : `person:${text}`);
+        const entity = await client.patchEntity(person, { attrs: { disabled } });
         showPatched(options, entity, `${entity.uid.id} is ${verb}d.`);
       },
     );

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { ROLES, TYPES, type EntityRef, type PdpClient, type Role } from '#client';
+import { labelsOf } from '../names.js';
 import { choice, defineWithJson, futureInstant } from '../options.js';
 import { listAll } from '../paging.js';
-import { connect, findRef, ifMissing, shortRef } from '../service.js';
+import { connect, findRef, ifMissing } from '../service.js';
 import { note, oneLine, show, showTable, type JsonOption } from '../terminal/output.js';
 
 interface CreateOptions extends JsonOption {
@@ -19,11 +20,12 @@ export function addKeyCommands(program: Command): void {
     async (options: JsonOption) => {
       const client = connect();
       const keys = await listAll((page) => client.listKeys(page));
+      const label = await labelsOf(client, options.json ? [] : keys.map(({ principal }) => principal));
       showTable(options, keys, {
         ID: (each) => each.id,
         NAME: (each) => each.name,
         ROLE: (each) => each.role,
-        PRINCIPAL: (each) => each.principal && shortRef(each.principal),
+        PRINCIPAL: (each) => each.principal && label(each.principal),
         CREATED: (each) => each.createdAt,
         EXPIRES: (each) => each.expiresAt,
       });
@@ -36,7 +38,7 @@ export function addKeyCommands(program: Command): void {
     'key create sam --role approver --principal sam.lee',
   ])
     .addOption(choice('--role <role>', 'what the key may do', ROLES).makeOptionMandatory())
-    .option('--principal <entity>', 'whom a caller or approver key stands for')
+    .option('--principal <entity>', 'whom a caller or approver key stands for: an id, login or address')
     .option('--client-id <id>', 'the client that a caller key is used through')
     .option('--expires <time>', 'a date, an instant, or a time from now (12h, 90d)', futureInstant)
     .action(async (name: string, options: CreateOptions) => {

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { GATE_MODES, LOGGED_DECISIONS, type LogFilter } from '#client';
+import { GATE_MODES, LOGGED_DECISIONS, REASONS, type LogFilter } from '#client';
 import { followLog } from '../log/follow.js';
 import { csvRows, describeEntry, entryTable, liveRows } from '../log/formats.js';
 import { choice, defineWithJson, integer, withTimeRange } from '../options.js';
@@ -24,17 +24,22 @@ const DEFAULT_INITIAL_ROWS = 10;
 export function addLogCommands(program: Command): void {
   const log = defineWithJson(program, 'log [decision-id]', 'list, follow or export decisions, or show one', [
     'log --agent report-bot --decision deny --from 7d',
+    'log --principal jane.doe@example.com --target /srv/docs',
+    'log --refused-by MCP-05 --from 7d',
     'log --follow --policy MCP-05',
     'log --from 24h --format csv > decisions.csv',
   ]);
   const idOf = (text: string): string => parseRef(text)?.id ?? text;
   withTimeRange(log)
-    .option('--principal <id>', 'calls by this person or agent', idOf)
+    .option('--principal <name>', "calls by this person or agent: an id, or a person's address or login", idOf)
     .option('--agent <id>', 'calls by this agent, alone or for a person', idOf)
     .option('--tool <action>', 'calls of this tool')
+    .option('--target <value>', 'calls on this target, or within this folder, domain, schema, table or program')
     .option('--policy <id>', 'calls whose answer or shadow outcome names this policy')
+    .option('--refused-by <id>', 'calls that went through, and that this policy would refuse once enforced')
     .option('--system <name>', 'calls from this invoking system, such as mcp')
     .addOption(choice('--decision <decision>', 'calls with this decision', LOGGED_DECISIONS))
+    .addOption(choice('--reason <reason>', 'calls with this reason', REASONS))
     .addOption(choice('--gate-mode <mode>', 'calls through a gate in this mode', GATE_MODES))
     .option(
       '--limit <count>',
@@ -67,7 +72,14 @@ async function showLog({ json, limit, format, follow, summary, policy, system, .
 
   if (summary) {
     const counts = await client.getSummary(filter);
-    show({ json }, counts, () => fields({ ...counts.byDecision, Total: counts.total }));
+    show({ json }, counts, () =>
+      fields({
+        ...counts.byDecision,
+        Total: counts.total,
+        Refused: counts.refused,
+        'Ran behind a gate in shadow': counts.ranInShadow,
+      }),
+    );
   } else if (follow) {
     await stream((exporter ?? (json ? jsonLines : liveRows))(followLog(client, filter, limit ?? DEFAULT_INITIAL_ROWS)));
   } else if (exporter) {

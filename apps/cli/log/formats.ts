@@ -1,7 +1,8 @@
 import { redactedText, safeguardFacts, type LogEntry } from '#contracts';
+import { withName } from '../names.js';
 import { shortRef } from '../service.js';
 import { obligationText, outcomeText, rolloutText, targetsText } from '../terminal/decisions.js';
-import { fields, inert, oneLine, paragraphs, table } from '../terminal/output.js';
+import { fields, inert, oneLine, paragraphs, shortList, table } from '../terminal/output.js';
 
 /** The shadow outcome, where it is not what was answered. */
 function shadowText({ shadow, decision, policyIds }: LogEntry): string | undefined {
@@ -12,7 +13,8 @@ function shadowText({ shadow, decision, policyIds }: LogEntry): string | undefin
 const SAFEGUARD_REASONS = new Set<LogEntry['reason']>(['LIMIT_REACHED', 'APPROVAL_REQUIRED', 'APPROVAL_REJECTED']);
 
 /** A safeguard's id alone would read as a plain forbid's. */
-function causeText({ policyIds, reason, toolCall }: LogEntry): string | undefined {
+function causeText({ policyIds, reason, unmetPermits, toolCall }: LogEntry): string | undefined {
+  if (unmetPermits?.length) return `${reason} (unmet: ${shortList(unmetPermits)})`;
   const ids = policyIds.join(',');
   return SAFEGUARD_REASONS.has(reason) ? `${ids} (${reason})` : ids || reason || toolCall?.refusal;
 }
@@ -20,7 +22,7 @@ function causeText({ policyIds, reason, toolCall }: LogEntry): string | undefine
 /** Each with the width that it has under `--follow`, where later rows aren't known yet. */
 const COLUMNS: [heading: string, width: number, cell: (entry: LogEntry) => string | undefined][] = [
   ['TIME', 24, (entry) => entry.timestamp],
-  ['PRINCIPAL', 26, (entry) => shortRef(entry.principal)],
+  ['PRINCIPAL', 26, (entry) => withName(entry.principal, entry.principalName)],
   ['ACTION', 24, (entry) => entry.action],
   ['DECISION', 15, (entry) => entry.decision],
   ['BY', 14, causeText],
@@ -69,6 +71,8 @@ const CSV_COLUMNS: Record<string, (entry: LogEntry) => string | number | boolean
   approvalIds: (entry) => entry.approvals?.map(({ id }) => id).join(' '),
   answeredBy: (entry) => entry.approvals?.flatMap(({ answeredBy }) => answeredBy ?? []).join(', '),
   redacted: redactedText,
+  principalName: (entry) => entry.principalName,
+  unmetPermits: (entry) => entry.unmetPermits?.join(' '),
 };
 
 // A spreadsheet may trim a cell, or split it at a semicolon, tab or line end, and find a formula after that.
@@ -91,13 +95,14 @@ export function describeEntry(entry: LogEntry): string {
   return paragraphs(
     fields({
       Decision: outcomeText(entry),
+      'Unmet permits': entry.unmetPermits?.join(', '),
       Message: entry.message,
       Cause: toolCall?.cause,
       Shadow: shadow && outcomeText(shadow),
       Obligations: entry.obligations.map(obligationText).join(', '),
       ...safeguardFacts(entry),
       Time: entry.timestamp,
-      Principal: shortRef(entry.principal),
+      Principal: withName(entry.principal, entry.principalName),
       Agent: entry.mcp.agentNhiId,
       Client: entry.mcp.clientId,
       Action: entry.action,

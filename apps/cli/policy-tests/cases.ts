@@ -161,7 +161,7 @@ function choosePolicies({ policies }: CheckedPolicies, ids: string[] | undefined
 
 async function requestOf({ request }: Pick<TestCase, 'request'>, directory: Directory): Promise<DecisionRequest> {
   const find = async (ref: string | EntityRef): Promise<EntityRef> =>
-    typeof ref === 'string' ? resolveRef(ref, (candidate) => Promise.resolve(directory.has(candidate))) : ref;
+    typeof ref === 'string' ? resolveRef(ref, directory) : ref;
   const resource = request.resource === undefined ? undefined : await find(request.resource);
   return { ...request, principal: await find(request.principal), resource } as DecisionRequest;
 }

@@ -5,7 +5,7 @@ import { api, hasCode } from '../data/session';
 import { Confirm } from '../ui/dialog';
 import { Input, Select, useForm } from '../ui/fields';
 import { optionsOf } from '../ui/format';
-import { EntityInput } from '../ui/pickers';
+import { EntityInput, resolvePerson } from '../ui/pickers';
 import type { Agent } from './agent';
 
 export const RISKS = optionsOf(['LOW', 'MEDIUM', 'HIGH', 'CRITICAL']);
@@ -48,8 +48,10 @@ export function AgentForm(props: { agent?: Agent; onClose: () => void; onSaved?:
     agent && agent.status !== 'A' && initial.clientId !== '' && form.clientId.trim() !== initial.clientId;
   const write = useWrite(
     async () => {
+      const sponsor = { type: TYPES.human, id: form.relatedHumanUserId.trim() };
+      const isNewSponsor = form.relatedHumanUserId !== initial.relatedHumanUserId;
       const attrs = {
-        relatedHumanUserId: form.relatedHumanUserId.trim(),
+        relatedHumanUserId: (isNewSponsor ? await resolvePerson(sponsor) : sponsor).id,
         clientId: form.clientId.trim() || null,
         healthScore: Number(form.healthScore),
         riskClassification: form.riskClassification,

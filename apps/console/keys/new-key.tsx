@@ -7,7 +7,7 @@ import { Code } from '../ui/code';
 import { Confirm, Dialog } from '../ui/dialog';
 import { Input, Select, useForm } from '../ui/fields';
 import { optionsOf } from '../ui/format';
-import { EntityInput, PRINCIPAL_KINDS } from '../ui/pickers';
+import { EntityInput, PRINCIPAL_KINDS, resolvePerson } from '../ui/pickers';
 import { Notice } from '../ui/states';
 
 const POWERS: Record<Role, string> = {
@@ -23,14 +23,14 @@ export function NewKey({ onClose }: { onClose: () => void }): ReactNode {
   const [form, bind] = useForm({ name: '', role: 'auditor', type: TYPES.agent, id: '', clientId: '', expiresAt: '' });
   const role = form.role as Role;
   const create = useWrite(
-    () =>
+    async () =>
       api().createKey({
         name: form.name.trim(),
         role,
         expiresAt: instantOfInput(form.expiresAt),
-        ...(role === 'approver' && { principal: { type: TYPES.human, id: form.id.trim() } }),
+        ...(role === 'approver' && { principal: await resolvePerson({ type: TYPES.human, id: form.id.trim() }) }),
         ...(role === 'caller' && {
-          principal: { type: form.type, id: form.id.trim() },
+          principal: await resolvePerson({ type: form.type, id: form.id.trim() }),
           clientId: form.clientId.trim() || undefined,
         }),
       }),

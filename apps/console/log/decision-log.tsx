@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { RefreshCw, ScrollText } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'react-router';
-import { GATE_MODES, mapValues, type LogEntry, type LogFilter, type TimeRange } from '#client';
+import { GATE_MODES, REASONS, mapValues, type LogEntry, type LogFilter, type TimeRange } from '#client';
 import { usePages } from '../data/queries';
 import { api, queryClient } from '../data/session';
 import { RANGE_LABELS, inputOfInstant, instantOfInput, rangeOf } from '../data/time-range';
@@ -17,8 +17,20 @@ import { Empty } from '../ui/states';
 import { PagedTable, type Column } from '../ui/table';
 import { EntryDrawer, TIME_COLUMN } from './entry-drawer';
 
-const FILTERS = ['invokingSystem', 'agent', 'tool', 'gateMode', 'decision', 'principal', 'policyId'] as const;
+const FILTERS = [
+  'invokingSystem',
+  'agent',
+  'tool',
+  'gateMode',
+  'decision',
+  'reason',
+  'principal',
+  'target',
+  'policyId',
+  'refusedBy',
+] as const;
 const DECISION_OPTIONS = mapValues(OUTCOMES, ({ label }) => label);
+const REASON_OPTIONS = Object.fromEntries(REASONS.map((reason) => [reason, reason]));
 
 function Mcp({ entry: { mcp, gateMode, invokingSystem } }: { entry: LogEntry }): ReactNode {
   if (invokingSystem !== 'mcp' && !mcp.toolName) return <span className="muted">Not MCP: {invokingSystem}</span>;
@@ -60,7 +72,11 @@ export function DecisionLog(): ReactNode {
   const filtered = period !== 'all' || FILTERS.some((name) => params[name]);
   const columns: Column<LogEntry>[] = [
     { ...TIME_COLUMN, open: ({ decisionId }) => update({ open: decisionId }) },
-    { title: 'Principal', cell: ({ principal }) => <bdi>{principal.id}</bdi>, note: (row) => kindOf(row.principal) },
+    {
+      title: 'Principal',
+      cell: ({ principal }) => <bdi>{principal.id}</bdi>,
+      note: ({ principal, principalName }) => <bdi>{principalName ?? kindOf(principal)}</bdi>,
+    },
     {
       title: 'Action',
       cell: ({ action }) => <code>{action}</code>,
@@ -75,7 +91,14 @@ export function DecisionLog(): ReactNode {
     {
       title: 'Decision',
       cell: ({ decision }) => <DecisionBadge decision={decision} />,
-      note: ({ policyIds }) => <PolicyLinks ids={policyIds} most={2} />,
+      note: ({ policyIds, unmetPermits }) =>
+        unmetPermits?.length ? (
+          <>
+            Unmet: <PolicyLinks ids={unmetPermits} most={2} />
+          </>
+        ) : (
+          <PolicyLinks ids={policyIds} most={2} />
+        ),
     },
     { title: 'Shadow', cell: (entry) => <Shadow entry={entry} /> },
   ];
@@ -93,7 +116,7 @@ export function DecisionLog(): ReactNode {
   );
   const empty = filtered ? (
     <Empty icon={ScrollText} title="No call matches">
-      Filters match whole values. Widen the period, or clear them.
+      Filters match whole values, and a target also what is within it. Widen the period, or clear them.
     </Empty>
   ) : (
     <Empty icon={ScrollText} title="Nothing logged yet">
@@ -130,8 +153,11 @@ export function DecisionLog(): ReactNode {
           <Filter as={ToolInput} label="Tool" placeholder="Any" {...bind('tool')} />
           <Select label="Gate mode" options={{ '': 'Any', ...optionsOf(GATE_MODES) }} {...bind('gateMode')} />
           <Select label="Decision" options={{ '': 'Any', ...DECISION_OPTIONS }} {...bind('decision')} />
-          <Filter label="Principal" placeholder="Any" {...bind('principal')} />
+          <Select label="Reason" options={{ '': 'Any', ...REASON_OPTIONS }} {...bind('reason')} />
+          <Filter label="Principal" placeholder="ID, login or address" {...bind('principal')} />
+          <Filter label="Target" placeholder="Path, domain, table…" {...bind('target')} />
           <Filter as={PolicyInput} label="Policy" placeholder="Any" {...bind('policyId')} />
+          <Filter as={PolicyInput} label="Would be refused by" placeholder="Any" {...bind('refusedBy')} />
           <Select
             label="Period"
             options={{ ...RANGE_LABELS, custom: 'From and to…' }}

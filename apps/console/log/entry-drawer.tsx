@@ -68,6 +68,7 @@ function Entry({ entry }: { entry: LogEntry }): ReactNode {
         facts={{
           Time: `${utc(entry.timestamp)} UTC`,
           Principal: <Ref of={entry.principal} />,
+          Name: entry.principalName && <bdi>{entry.principalName}</bdi>,
           [entry.actionType === 'MCP_TOOL' ? 'Tool' : 'Action']: <code>{entry.action}</code>,
           Resource: entry.resource && <Ref of={entry.resource} />,
           Targets: targets?.length

@@ -25,10 +25,10 @@ const UNDECIDED: Partial<Record<LoggedDecision, string>> = {
   NONE: 'The gate was off, and did not ask.',
 };
 
-type Outcome = Pick<LogEntry, 'decision' | 'reason' | 'policyIds' | 'message'>;
+type Outcome = Pick<LogEntry, 'decision' | 'reason' | 'policyIds' | 'message' | 'unmetPermits'>;
 
 function Verdict({ title, outcome }: { title: string; outcome: Outcome }): ReactNode {
-  const { decision, reason, policyIds, message } = outcome;
+  const { decision, reason, policyIds, message, unmetPermits = [] } = outcome;
   return (
     <div className={`verdict boxed ${OUTCOMES[decision].tone}`} role="group" aria-label={title}>
       <small>{title}</small>
@@ -36,6 +36,11 @@ function Verdict({ title, outcome }: { title: string; outcome: Outcome }): React
         <DecisionBadge decision={decision} /> <PolicyLinks ids={policyIds} most={20} />
       </div>
       <p>{reason ? REASONS[reason] : (UNDECIDED[decision] ?? 'The gate refused the call itself.')}</p>
+      {unmetPermits.length > 0 && (
+        <p>
+          Permits that did not hold: <PolicyLinks ids={unmetPermits} most={20} />
+        </p>
+      )}
       {message && <p>The policy's message: {message}</p>}
     </div>
   );

@@ -85,7 +85,7 @@ interface DecisionsProps {
 }
 
 function Decisions({ summary, range, Chart }: DecisionsProps): ReactNode {
-  const { total, byDecision } = summary;
+  const { total, byDecision, refused, ranInShadow } = summary;
   const zoomed = useZoomed(summary);
   if (total === 0)
     return (
@@ -111,6 +111,11 @@ function Decisions({ summary, range, Chart }: DecisionsProps): ReactNode {
           </Link>
         ))}
       </div>
+      {ranInShadow > 0 && (
+        <p>
+          {counted(refused, 'call')} refused. Another {count(ranInShadow)} ran behind a gate in shadow, though denied.
+        </p>
+      )}
       {Chart ? <Chart summary={zoomed} /> : <div className="chart" role="progressbar" aria-label="Loading the chart" />}
     </>
   );

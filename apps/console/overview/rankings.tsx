@@ -79,21 +79,28 @@ export function Rankings({ range, enabled }: { range: string; enabled: boolean }
   );
 }
 
+const RAN_IN_SHADOW: Column<Ranked> = {
+  title: 'Ran in shadow',
+  kind: 'number',
+  cell: (row) => amount(row.ranInShadow),
+};
+
 function Refused({ subject, range, rows }: { subject: 'agent' | 'tool'; range: string; rows: Ranked[] }): ReactNode {
-  const refused = rows.filter((row) => row.refused + row.wouldRefuse > 0);
+  const refused = rows.filter((row) => row.refused + row.ranInShadow + row.wouldRefuse > 0);
   const columns: Column<Ranked>[] = [
     {
       title: subject === 'agent' ? 'Agent' : 'Tool',
       cell: (row) => (
         <div className="ranked">
           <Link className="opens" to={pathTo('/log', { [subject]: row.id, range })}>
-            {row.id}
+            {row.id} {row.name && <bdi className="muted">{row.name}</bdi>}
           </Link>
           <Meter value={row.refused} max={Math.max(...refused.map((each) => each.refused))} tone="bad" />
         </div>
       ),
     },
     { title: 'Refused', kind: 'number', cell: (row) => amount(row.refused) },
+    ...(refused.some((row) => row.ranInShadow > 0) ? [RAN_IN_SHADOW] : []),
     { title: 'Would refuse', kind: 'number', cell: (row) => amount(row.wouldRefuse) },
     { title: 'Calls', kind: 'number', cell: (row) => amount(row.total) },
   ];

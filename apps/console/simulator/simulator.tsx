@@ -8,7 +8,7 @@ import { useUrlState } from '../data/url';
 import { drafts, asEnforcedDraft } from '../policies/drafts';
 import { Form, Input, Select, TextArea, useForm } from '../ui/fields';
 import { Card, Page } from '../ui/page';
-import { EntityInput, PRINCIPAL_KINDS, ToolInput } from '../ui/pickers';
+import { EntityInput, PRINCIPAL_KINDS, ToolInput, resolvePerson } from '../ui/pickers';
 import { Empty, Failure, Loaded, Loading, Notice } from '../ui/states';
 import { Arguments } from './arguments';
 import { BLANK_CALL, formOf, requestOf, type CallForm } from './call-form';
@@ -46,8 +46,17 @@ function SimulatorForm({ initial, atOnce }: { initial: CallForm; atOnce?: boolea
   const unsaved = drafts.use().map(({ edits }) => asEnforcedDraft(edits));
   const tool = useTools().data?.find(({ actionId }) => actionId === form.action);
   const simulation = useMutation({
-    mutationFn: async (call: CallForm) =>
-      api().simulate({ ...requestOf(call), policies: withDrafts && unsaved.length > 0 ? unsaved : undefined }),
+    mutationFn: async (call: CallForm) => {
+      const request = requestOf(call);
+      // A logged call's principal is an id, whoever has it as a login.
+      const isLogged = atOnce && call.principalId === initial.principalId;
+      const principal = isLogged ? request.principal : await resolvePerson(request.principal);
+      return api().simulate({
+        ...request,
+        principal,
+        policies: withDrafts && unsaved.length > 0 ? unsaved : undefined,
+      });
+    },
   });
   useEffect(() => {
     if (atOnce) simulation.mutate(form);

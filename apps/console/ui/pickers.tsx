@@ -1,8 +1,8 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import { TYPES } from '#client';
+import { TYPES, type EntityRef } from '#client';
 import { useTools } from '../data/queries';
-import { api } from '../data/session';
+import { api, hasCode } from '../data/session';
 import { useDebounced } from '../data/debounced';
 import { Input, type InputProps } from './fields';
 
@@ -26,6 +26,17 @@ function SearchingInput(props: InputProps & { source: string; search: (q?: strin
 
 export async function searchEntityIds(type: string, q: string | undefined): Promise<string[]> {
   return (await api().listEntities({ type, q, limit: LIMIT })).items.map(({ uid }) => uid.id);
+}
+
+/** What was typed, with a person's login or address turned into the id. A name that nobody has stays as it is. */
+export async function resolvePerson(typed: EntityRef): Promise<EntityRef> {
+  if (typed.type !== TYPES.human) return typed;
+  try {
+    return (await api().getEntity(typed, { byName: true })).uid;
+  } catch (error) {
+    if (hasCode(error, 'NOT_FOUND')) return typed;
+    throw error;
+  }
 }
 
 export function EntityInput({ entityType, ...input }: InputProps & { entityType: string }): ReactNode {

@@ -4,7 +4,7 @@ import { Settings } from '../settings.js';
 import { Logger } from '../telemetry/logger.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { HAS_STATUS } from './approval-rows.js';
-import { BackgroundJob } from './background-job.js';
+import { BackgroundJob } from '../background-job.js';
 
 const LONGEST_PAUSE_SECONDS = 60;
 /** Small, since the embedded database has one connection. */

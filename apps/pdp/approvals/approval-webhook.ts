@@ -6,7 +6,7 @@ import { Settings } from '../settings.js';
 import { Logger } from '../telemetry/logger.js';
 import { Metrics } from '../telemetry/metrics.js';
 import { COLUMNS, approvalOf, type ApprovalRow } from './approval-rows.js';
-import { BackgroundJob } from './background-job.js';
+import { BackgroundJob } from '../background-job.js';
 import { webhookMessage } from './webhook-message.js';
 
 const POLL_MS = 500;

@@ -15,9 +15,9 @@ import type { Actor } from '../store/write.js';
 import { DirectoryService } from './directory.service.js';
 import {
   EntityDeleteQuery,
-  EntityIdQuery,
   EntityPatchQuery,
   EntityQuery,
+  EntityReadQuery,
   entitiesSchema,
   entityPatchSchema,
   uidOf,
@@ -45,8 +45,8 @@ export class DirectoryController {
 
   @Get(':type/:id')
   @Route('read', 'Read an entity')
-  get(@Param('type') type: string, @Param('id') id: string, @Query() query: EntityIdQuery): Promise<Entity> {
-    return this.directory.get(uidOf(type, id, query));
+  get(@Param('type') type: string, @Param('id') id: string, @Query() query: EntityReadQuery): Promise<Entity> {
+    return this.directory.get(uidOf(type, id, query), query.byName);
   }
 
   @Patch(':type/:id')

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import {
   PdpError,
+  TYPES,
   formatRef,
   type Entity,
   type EntityPatch,
@@ -59,9 +60,10 @@ export class DirectoryService {
     return { ...page, items: page.items.flatMap((uid) => this.store.snapshot.directory.get(uid, now) ?? []) };
   }
 
-  async get(uid: EntityRef): Promise<Entity> {
+  async get(uid: EntityRef, byName = false): Promise<Entity> {
     await this.store.catchUp();
-    return this.stored(uid);
+    const named = byName && uid.type === TYPES.human ? this.store.snapshot.directory.findPerson(uid.id) : undefined;
+    return this.stored(named ?? uid);
   }
 
   /** `ifRevision`, here and in `patch`, refuses the write if one of its entities changed after that revision. */

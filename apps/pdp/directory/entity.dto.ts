@@ -19,6 +19,11 @@ export function uidOf(type: string, id: string, query: EntityIdQuery): EntityRef
   return { type, id: query.id?.slice(1, -1) ?? id };
 }
 
+export class EntityReadQuery extends EntityIdQuery {
+  /** If no person has the id, takes it as a login or an address, in any letter case. */
+  @IsBoolean() byName?: boolean;
+}
+
 export class EntityPatchQuery extends EntityIdQuery {
   /** Lets an agent that is not active give up its client. */
   @IsBoolean() force?: boolean;

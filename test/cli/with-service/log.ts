@@ -29,6 +29,40 @@ export function log(context: Context) {
     expect(table!.stdout.trimEnd().split('\n')).toHaveLength(ids.length + 1);
   });
 
+  test('a person may be named by address or login, and lists show the name', async () => {
+    const { client } = context;
+    const attrs = { email: 'Ines@acme.test', login: 'ines', displayName: 'Ines Ott' };
+    const twins = ['00u8', '00u9'].map((id) => ({ uid: person(id), attrs: { login: 'twin' } }));
+    await client.putEntities([{ uid: person('00u7'), attrs }, ...twins]);
+    const targets = [{ kind: 'file', arguments: ['path'], normalize: 'path' as const }];
+    await client.putCatalog('named', { noPolicy: 'allow', tools: [{ name: 'read', group: 'named:all', targets }] });
+    const cedar =
+      'permit (principal, action == Openiam::McpTool::Action::"named/read", resource) when { context.timeOfDay < 0 };';
+    await client.createPolicy({ id: 'unmet', cedar, enforcementMode: 'FULL' });
+    const call = { principal: person('00u7'), action: 'named/read', gateMode: 'SHADOW' as const };
+    await client.decideBatch(['/srv/a/x', '/srv/ab'].map((path) => ({ ...call, arguments: { path } })));
+    await logged({ principal: '00u7' }, 2);
+
+    const { run } = context.open();
+    const [table, summary, twin] = await Promise.all([
+      run('log --principal ines@ACME.test --target /srv/a --reason no_permit'),
+      run('log --refused-by unmet --summary'),
+      run('entities show Twin'),
+      run('key create ines --role caller --principal INES'),
+    ]);
+    expect(table.stdout.trimEnd().split('\n').slice(1)).toEqual([
+      expect.stringMatching(/person:00u7 \(Ines Ott\) .* NO_PERMIT \(unmet: unmet\)/),
+    ]);
+    expect(summary.stdout).toMatch(/Refused +0\nRan behind a gate in shadow +2/);
+    expect(twin.stderr).toMatch(/names 2 people: "00u8".*"00u9"/);
+    const [keys, disabled] = await Promise.all([run('key list'), run('person disable ines@acme.test')]);
+    expect(keys.stdout).toContain('person:00u7 (Ines Ott)');
+    expect(disabled.stdout).toContain('00u7 is disabled.');
+    await client.deletePolicy('unmet');
+    await client.deleteCatalog('named');
+    for (const id of ['00u7', '00u8', '00u9']) await client.deleteEntity(person(id));
+  });
+
   test('an export walks every page, and ends quietly when its reader does', async () => {
     const batch = Array.from({ length: 700 }, () => ({ principal: person('pager'), action: 'whoami' }));
     await Promise.all([context.client.decideBatch(batch), context.client.decideBatch(batch)]);

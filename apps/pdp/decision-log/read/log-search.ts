@@ -49,7 +49,7 @@ export class LogSearch {
     if (target === undefined || (principal ?? agent) === undefined) return slice;
     const beyondFew = await this.tables.lookUp(
       { ...rangeOf(slice), target, prepared },
-      (sql) => `SELECT FROM ${sql.targetRows()} OFFSET ${FEW_CALLS} LIMIT 1`,
+      (sql) => `SELECT FROM ${sql.targetRows()} ORDER BY t.key, t.call OFFSET ${FEW_CALLS} LIMIT 1`,
     );
     return { ...slice, byTarget: beyondFew.length === 0 };
   }

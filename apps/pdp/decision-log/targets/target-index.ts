@@ -24,16 +24,14 @@ interface Backlog {
 export class TargetIndex {
   constructor(private readonly database: Pick<Database, 'query' | 'withClient'>) {}
 
-  /** Works on the newest day that has calls waiting, and leaves to other nodes what they have taken. False if idle. */
-  async advance(signal: AbortSignal): Promise<boolean> {
+  /** Takes one step on the newest day that has calls waiting. False if there is none, or other nodes have taken it. */
+  async advance(): Promise<boolean> {
     const [backlog] = await this.database.query<Backlog>(
       'SELECT day, id AS "lastId" FROM log_unindexed ORDER BY day DESC, id DESC LIMIT 1',
     );
     if (!backlog) return false;
     await createPartitions(this.database, ['log_targets'], backlog.day);
-    let worked = false;
-    while (!signal.aborted && (await this.step(backlog, 'SKIP LOCKED'))) worked = true;
-    return worked;
+    return this.step(backlog, 'SKIP LOCKED');
   }
 
   /** Resolves once every call of the day that is loaded by now can be found. */

@@ -1,5 +1,5 @@
 import { Injectable, type BeforeApplicationShutdown, type OnApplicationBootstrap } from '@nestjs/common';
-import { BackgroundJob } from '../../approvals/background-job.js';
+import { BackgroundJob } from '../../background-job.js';
 import { Database } from '../../database/database.js';
 import { Logger } from '../../telemetry/logger.js';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from '../telemetry/logger.js';
+import type { Logger } from './telemetry/logger.js';
 
 const SHUTDOWN_MS = 3000;
 
