@@ -58,6 +58,7 @@ export function log(context: Context) {
     const [keys, disabled] = await Promise.all([run('key list'), run('person disable ines@acme.test')]);
     expect(keys.stdout).toContain('person:00u7 (Ines Ott)');
     expect(disabled.stdout).toContain('00u7 is disabled.');
+    await client.patchEntity(person('00u7'), { attrs: { disabled: false } });
     await client.deletePolicy('unmet');
     await client.deleteCatalog('named');
     for (const id of ['00u7', '00u8', '00u9']) await client.deleteEntity(person(id));
