@@ -6,7 +6,8 @@ permit (
      Openiam::McpTool::Action::"db",
      Openiam::McpTool::Action::"browser",
      Openiam::McpTool::Action::"shell",
-     Openiam::McpTool::Action::"mail"],
+     Openiam::McpTool::Action::"mail",
+     Openiam::McpTool::Action::"shop"],
   resource
 );
 
@@ -126,3 +127,65 @@ forbid (
   resource
 )
 unless { context.mcp.scopes.contains("files.write") };
+
+@id("no-secrets-out")
+@message("The arguments hold a secret. Leave it out.")
+forbid (
+  principal,
+  action in
+    [Openiam::McpTool::Action::"mail", Openiam::McpTool::Action::"browser"],
+  resource
+)
+when { context.found.contains("secret") };
+
+@id("redact-results")
+@unless_redacted("kinds=secret,card,email")
+forbid (
+  principal,
+  action in [Openiam::McpTool::Action::"files", Openiam::McpTool::Action::"db"],
+  resource
+);
+
+@id("approve-destructive")
+@unless_approved("by=group:security")
+forbid (
+  principal,
+  action in Openiam::McpTool::Action::"shop",
+  resource
+)
+when { context.mcp.destructive };
+
+@id("agent-quota")
+@unless_within("calls=100;per=1h")
+forbid (
+  principal is Openiam::Nhi,
+  action in Openiam::McpTool::Action::"openiam:mcp",
+  resource
+);
+
+@id("refund-budget")
+@message("Refunds are limited to 500 a day.")
+@unless_within("sum=amount;max=500;per=1d")
+forbid (
+  principal,
+  action == Openiam::McpTool::Action::"shop/refund",
+  resource
+);
+
+@id("remember-payroll")
+@unless_remembered("as=payroll;for=8h")
+forbid (
+  principal,
+  action,
+  resource is Openiam::McpTarget
+)
+when { resource.kind == "path" && resource.name like "payroll*" };
+
+@id("no-mail-after-payroll")
+@message("Mail is closed for 8 hours after reading payroll.")
+forbid (
+  principal,
+  action in Openiam::McpTool::Action::"mail",
+  resource
+)
+when { context.remembered.contains("payroll") };

@@ -141,3 +141,62 @@ cases:
       arguments: { path: apollo/notes.md, content: hello }
       mcp: { scopes: [files.read] }
     expect: { decision: DENY, policyIds: [writes-need-scope] }
+
+  - name: a password in a mail
+    request:
+      principal: jane
+      action: mail/send_email
+      arguments: { to: sam@example.com, subject: 'Try postgres://app:correct-horse@db.example.com/shop' }
+    expect: { decision: DENY, policyIds: [no-secrets-out] }
+
+  - name: a result is redacted
+    request: { principal: jane, action: files/read_text_file, arguments: { path: apollo/notes.md } }
+    expect: { decision: ALLOW, obligations: [{ type: REDACT, params: { kinds: 'secret,card,email' } }] }
+
+  - name: a delete waits for a person
+    request: &delete { principal: jane, action: shop/delete_order, arguments: { order: A-1 } }
+    expect: { decision: DENY, reason: APPROVAL_REQUIRED, policyIds: [approve-destructive] }
+
+  - name: an approved delete
+    request: *delete
+    approval: approved
+    expect: { decision: ALLOW }
+
+  - name: an agent's 100th call in an hour
+    earlier:
+      - request: &botRead { principal: build-bot, action: files/read_text_file, arguments: { path: apollo/notes.md } }
+        times: 99
+        ago: 59m
+    request: *botRead
+    expect: { decision: ALLOW }
+
+  - name: an agent's 101st call in an hour
+    earlier:
+      - { request: *botRead, times: 100, ago: 59m }
+    request: *botRead
+    expect: { decision: DENY, reason: LIMIT_REACHED, policyIds: [agent-quota], retryAfterSeconds: 60 }
+
+  - name: the sixth refund of 100 in a day
+    earlier:
+      - request: &refund { principal: jane, action: shop/refund, arguments: { amount: 100 } }
+        times: 5
+        ago: 23h
+    request: *refund
+    expect: { decision: DENY, reason: LIMIT_REACHED, retryAfterSeconds: 3600 }
+
+  - name: a negative refund
+    request: { principal: jane, action: shop/refund, arguments: { amount: -100 } }
+    expect: { decision: DENY, reason: POLICY_ERROR, policyIds: [refund-budget] }
+
+  - name: mail after reading payroll
+    earlier:
+      - request: &payroll { principal: jane, action: files/read_text_file, arguments: { path: apollo/payroll.csv } }
+        ago: 7h
+    request: &mail { principal: jane, action: mail/send_email, arguments: { to: sam@example.com } }
+    expect: { decision: DENY, policyIds: [no-mail-after-payroll], remembered: [payroll] }
+
+  - name: mail the day after
+    earlier:
+      - { request: *payroll, ago: 1d }
+    request: *mail
+    expect: { decision: ALLOW, remembered: [] }

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { TYPES } from '#client';
+import { PdpClient, TYPES, type CatalogTool } from '#client';
 import { FILESYSTEM_SERVER, SCRIPTED_SERVER, addAgent, enforce, type RpcResponse } from '#support/gateway';
-import { ROOT, runCli, temporaryFolder } from '#support/processes';
+import { ROOT, eventually, runCli, temporaryFolder } from '#support/processes';
 import {
   RECIPES,
   RECIPES_FOLDER,
@@ -23,6 +23,7 @@ const HOUR = 3_600_000;
 const folder = realpathSync(temporaryFolder());
 const projects = join(folder, 'projects');
 const outbox = join(folder, 'outbox');
+const ledger = join(folder, 'ledger');
 const at = (path: string) => join(projects, path);
 const read = (path: string) => readFileSync(at(path), 'utf8');
 
@@ -49,12 +50,20 @@ beforeAll(async () => {
   symlinkSync('.env', at('apollo/settings'));
   const mailTools = join(folder, 'mail.json');
   writeFileSync(mailTools, JSON.stringify(exampleCatalogs().mail!.tools));
+  const shopTools = join(folder, 'shop.json');
+  const annotated = ({ name, inputSchema, destructive }: CatalogTool) => ({
+    name,
+    inputSchema,
+    annotations: { destructiveHint: destructive },
+  });
+  writeFileSync(shopTools, JSON.stringify(exampleCatalogs().shop!.tools.map(annotated)));
   issuer = await startTokenIssuer();
   recipes = await startRecipes(
     {
       files: { args: [FILESYSTEM_SERVER, projects] },
       shell: { args: [COMMAND_SERVER], cwd: at('apollo') },
       mail: { args: [SCRIPTED_SERVER], env: { EXTRA_TOOLS: mailTools, RECORD: outbox } },
+      shop: { args: [SCRIPTED_SERVER], env: { EXTRA_TOOLS: shopTools, RECORD: ledger } },
     },
     { projects, oauth: { issuer: issuer.url } },
   );
@@ -78,7 +87,7 @@ describe('examples/recipes', () => {
     expect(stderr).not.toMatch(/warning/i);
   });
 
-  test.each(['files', 'shell', 'mail'])('describes the tools of %s as the import does', async (name) => {
+  test.each(['files', 'shell', 'mail', 'shop'])('describes the tools of %s as the import does', async (name) => {
     const example = exampleCatalogs(projects)[name]!;
     const imported = await recipes.service.client.getCatalog(name);
     expect(decidingFields(imported, example)).toEqual(decidingFields(example, example));
@@ -225,4 +234,70 @@ test('a token without the scope, or a key, reads and does not write', async () =
     expectRefused(await files('write_file', { path: 'apollo/notes.md', content: '' }, credential), 'writes-need-scope');
     expect(resultText(await files('read_text_file', { path: 'apollo/notes.md' }, credential))).toBe('notes\n');
   }
+});
+
+describe('safeguards', () => {
+  const password = ['correct', 'horse'].join('-');
+  const address = `postgres://app:${password}@db.example.com/shop`;
+  const shop = (tool: string, args: object) => recipes.gateway.call('shop', recipes.key, tool, args);
+  const mail = (subject: string) =>
+    recipes.gateway.call('mail', recipes.key, 'send_email', { to: 'sam@example.com', subject });
+  const refusalIn = ({ result }: RpcResponse) => result?.isError && result._meta['mcp-pdp/refusal'];
+  const received = (text: string) => readFileSync(ledger, 'utf8').split(text).length - 1;
+
+  test('no secret is sent out', async () => {
+    expectRefused(await mail(`Try ${address}`), 'no-secrets-out');
+    expect(readFileSync(outbox, 'utf8')).not.toContain(password);
+  });
+
+  test('a result has no secret, card number or address', async () => {
+    writeFileSync(at('apollo/customer.txt'), `${address}\nPaid with ${'4242'.repeat(4)}, as kim@other.test\n`);
+    const response = await files('read_text_file', { path: 'apollo/customer.txt' });
+    expect(resultText(response)).toMatch(/redacted:secret[^]*Paid with \[redacted:card\], as \[redacted:email\]/);
+    for (const value of [password, '42424242', 'kim@']) expect(response.text).not.toContain(value);
+  });
+
+  test('a destructive call runs once a member of security approves it', async () => {
+    const { client, url } = recipes.service;
+    const principal = { type: TYPES.human, id: 'sam' };
+    await client.putEntities([{ uid: principal, parents: [{ type: TYPES.group, id: 'security' }] }]);
+    const approver = new PdpClient({
+      url,
+      key: (await client.createKey({ name: 'sam', role: 'approver', principal })).key,
+    });
+    const waiting = shop('delete_order', { order: 'A-1' });
+    const request = await eventually(async () => (await approver.listApprovals({ status: 'pending' })).items[0]);
+    expect(received('A-1')).toBe(0);
+    await approver.approve(request!.id);
+    resultText(await waiting);
+    expect(received('A-1')).toBe(1);
+  });
+
+  test('refunds stop at 500', async () => {
+    for (const amount of [499.9, 0.1]) resultText(await shop('refund', { order: 'B-1', amount }));
+    expect(refusalIn(await shop('refund', { order: 'B-1', amount: 0.01 }))).toMatchObject({ reason: 'LIMIT_REACHED' });
+    expect(received('B-1')).toBe(2);
+  });
+
+  test("an agent's 101st call in an hour is refused", async () => {
+    const key = await addAgent(recipes.service, 'busy-bot', ['staff']);
+    const call = { principal: { type: TYPES.agent, id: 'busy-bot' }, action: 'shop/echo' };
+    await recipes.service.client.decideBatch(Array.from({ length: 99 }, () => call));
+    const readNotes = () => files('read_text_file', { path: 'gemini/notes.md' }, key);
+    expect(resultText(await readNotes())).toBe('notes\n');
+    expect(refusalIn(await readNotes())).toMatchObject({
+      reason: 'LIMIT_REACHED',
+      retryAfterSeconds: expect.any(Number),
+    });
+  });
+
+  test('whoever has read payroll sends no mail, with any credential, until an admin clears it', async () => {
+    writeFileSync(at('apollo/payroll.csv'), 'jane,100\n');
+    resultText(await mail('Before'));
+    resultText(await files('read_text_file', { path: 'apollo/payroll.csv' }));
+    expectRefused(await mail('Salaries'), 'no-mail-after-payroll');
+    expect(readFileSync(outbox, 'utf8')).not.toContain('Salaries');
+    await recipes.service.client.clearUsage({ type: TYPES.human, id: 'jane' });
+    resultText(await mail('After'));
+  });
 });
