@@ -1,25 +1,15 @@
 import { dirname, isAbsolute, join } from 'node:path';
-import { simulate } from '#cedar';
-import {
-  PdpError,
-  formatRef,
-  type DecisionRequest,
-  type Entity,
-  type EntityRef,
-  type PolicyTrace,
-  type Verdict,
-} from '#contracts';
-import { Directory, PolicySet, SafeguardState, parseEntity, type Snapshot, type Vocabulary } from '#engine';
+import { PdpError, formatRef, type DecisionRequest, type Entity, type EntityRef, type PolicyTrace } from '#contracts';
+import { Directory, PolicySet, SafeguardState, parseEntity, type Vocabulary } from '#engine';
 import type { ValuePath } from '#yaml-source';
 import { readJsonEntities } from '../entities/json.js';
 import type { SourcedEntity } from '../entities/sourced-entity.js';
 import { readText } from '../files.js';
-import { cedar } from '../policy-files/cedar.js';
 import type { CheckedPolicies } from '../policy-files/offline.js';
 import { resolveRef } from '../service.js';
 import { badInput } from '../terminal/failure.js';
 import type { FilePosition } from '../terminal/output.js';
-import { makeCall, repeatCall, type Call, type RepeatedCallResult } from './calls.js';
+import { repeatCall, traceCall, type RepeatedCallResult } from './calls.js';
 import { mismatches } from './expectation.js';
 import type { TestCase, TestFile } from './test-file.js';
 
@@ -68,12 +58,12 @@ export async function* runCases(test: TestFile, checked: CheckedPolicies): Async
     }
     writeEntities(at);
     const request = await requestOf(testCase, directory).catch(atPosition(place));
-    const outcome = await tracedCall(snapshot, state, { request, at, approval: testCase.approval }).catch(asOutcome);
+    const outcome = await traceCall(snapshot, state, { request, at, approval: testCase.approval }).catch(asOutcome);
     for (const { uid } of own.values()) directory.delete(uid);
     for (const key of own.keys()) if (shared.has(key)) directory.put(shared.get(key)!, at);
 
     const problems = mismatches(testCase.expect, outcome, state.remembered(request.principal, at));
-    const trace = outcome instanceof PdpError ? [] : outcome.trace;
+    const trace = outcome instanceof PdpError ? [] : outcome.trace.policies;
     yield { name: testCase.name, ...place, passed: problems.length === 0, problems, policies: trace, earlier };
   }
 }
@@ -92,16 +82,6 @@ function earlierCalls(test: TestFile, index: number, now: number): EarlierCall[]
     return { ...call, at, place };
   });
   return calls.sort((a, b) => a.at - b.at);
-}
-
-async function tracedCall(
-  snapshot: Snapshot,
-  state: SafeguardState,
-  call: Call,
-): Promise<Verdict & { trace: PolicyTrace[] }> {
-  const { request, at } = call;
-  const { trace } = await simulate(cedar, snapshot, request, at, state.remembered(request.principal, at));
-  return { ...makeCall(snapshot, state, call), trace: trace.policies };
 }
 
 function asOutcome(error: unknown): PdpError {
