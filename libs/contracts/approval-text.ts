@@ -12,9 +12,19 @@ export function visibleText(text: string): string {
   return text.replace(UNSEEN, escaped);
 }
 
-/** A request's arguments as indented JSON of the same meaning, and a remark if something was redacted. */
+/** A request's arguments as indented JSON of the same meaning, and a remark if the call's own may differ. */
 export function describeArguments(args: JsonObject): { text: string; remark?: string } {
-  const text = JSON.stringify(args, null, 2).split('\n').map(visibleText).join('\n');
-  const remark = 'Text shown as [redacted:…] is hidden from you. The call runs with the original text.';
-  return { text, remark: text.includes('[redacted:') ? remark : undefined };
+  let rounded = false;
+  const noteRounding = (_key: string, value: unknown): unknown => {
+    // A gate sends such a number as the nearest double.
+    rounded ||= typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+    return value;
+  };
+  const text = JSON.stringify(args, noteRounding, 2).split('\n').map(visibleText).join('\n');
+  const remarks = [
+    text.includes('[redacted:') &&
+      'Text shown as [redacted:…] is hidden from you. The call runs with the original text.',
+    rounded && 'A number of 16 digits or more may be shown with its last digits rounded.',
+  ];
+  return { text, remark: remarks.filter(Boolean).join(' ') || undefined };
 }

@@ -50,6 +50,7 @@ function operationOf(
   const { access, summary, status } = route;
   const parameters: object[] = [];
   let body = route.schema && (z.toJSONSchema(route.schema, { io: 'input' }) as Schema);
+  let isBodyRequired = true;
   for (const parameter of method.parameters) {
     const decorators = decoratorsOf(parameter);
     const type = checker.getTypeAtLocation(parameter);
@@ -57,7 +58,10 @@ function operationOf(
     if (inPath) parameters.push({ name: inPath.text, in: 'path', required: true, schema: { type: 'string' } });
     if (decorators.has('Query')) parameters.push(...types.fieldsOf(type).map((field) => ({ ...field, in: 'query' })));
     if (decorators.has('IfMatch')) parameters.push({ name: 'If-Match', in: 'header', schema: { type: 'string' } });
-    if (decorators.has('Body')) body = types.of(type);
+    if (decorators.has('Body')) {
+      body = types.of(type);
+      isBodyRequired = !type.getSymbol()?.exports?.has(ts.escapeLeadingUnderscores('optional'));
+    }
   }
   // A handler that writes its answer itself names the type in an `@answer` tag.
   const named = ts.getJSDocTags(method).find(({ tagName }) => tagName.text === 'answer')?.comment as string | undefined;
@@ -75,7 +79,7 @@ function operationOf(
     'x-roles': roles,
     parameters: parameters.length > 0 ? parameters : undefined,
     requestBody: body && {
-      required: true,
+      required: isBodyRequired,
       content: { 'application/json': { schema: { ...body, $schema: undefined } } },
     },
     responses: {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { API_PREFIX } from '#client';
+import { askApproval, requireApprovals } from '#support/approvals';
 import { ROUTES } from './routes.js';
 import { BODIES, DECISION, PATH_PARAMETERS } from './samples.js';
 import type { Answer, Stage } from './stage.js';
@@ -94,8 +95,13 @@ export function fuzzCases(stage: Stage) {
 
   it.each(Object.keys(ROUTES).filter((route) => route !== REFRESH))('gets no 5xx from %s', async (route) => {
     const [method, pattern] = route.split(' ');
+    const known = { ...PATH_PARAMETERS };
+    if (pattern.startsWith('approvals/')) {
+      await requireApprovals(stage.client, { delete: 'by=self' });
+      known[':id'] = (await askApproval(stage.client, DECISION.principal, 'delete')).id;
+    }
     const fill = (odd: Record<string, string> = {}) =>
-      pattern.replaceAll(/:\w+|\*/g, (name) => encoded(odd[name] ?? PATH_PARAMETERS[name] ?? 'sample'));
+      pattern.replaceAll(/:\w+|\*/g, (name) => encoded(odd[name] ?? known[name] ?? 'sample'));
     const body = BODIES[route];
     if (body) {
       const valid = await send(method, fill(), body);

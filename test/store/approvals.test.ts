@@ -218,6 +218,7 @@ describe('the CLI', () => {
     const args = {
       path: 'a\u202Etxt.exe\u001B[2K\u200B\u{E0041}',
       env: `DB_PASSWORD=${password}`,
+      count: 1e21,
       long: 'é'.repeat(20_000),
     };
     const [{ key }, { id }] = await Promise.all([
@@ -228,7 +229,8 @@ describe('the CLI', () => {
     const [list, { stdout }] = await Promise.all([run('approvals list'), run('approvals show', id)]);
     expect(list.stdout).toMatch(new RegExp(`${id} +pending +agent:bot +vault/role`));
     expect(stdout).toContain(String.raw`"a\u202etxt.exe\u001b[2K\u200b\udb40\udc41"`);
-    for (const part of [args.long, APPROVAL_MESSAGE, 'is hidden from you']) expect(stdout).toContain(part);
+    for (const part of [args.long, APPROVAL_MESSAGE, 'is hidden from you', 'last digits rounded'])
+      expect(stdout).toContain(part);
     expect((await json('approvals reject', id, '--comment', 'Not now')).answer).toMatchObject({
       approved: false,
       comment: 'Not now',

@@ -9,7 +9,7 @@ export function addUsageCommands(program: Command): void {
     'usage report-bot',
     'usage person:jane.doe --clear',
   ])
-    .option('--clear', 'reset the counts, and forget the names')
+    .option('--clear', 'reset its own counts, and forget the names; counts that it shares stay')
     .action(async (text: string, options: JsonOption & { clear?: boolean }) => {
       const client = connect();
       const principal = await findRef(client, text);
