@@ -2,8 +2,8 @@ import type { DecisionAnswer } from '#contracts';
 import type { CheckedResult } from './safeguards/loaded-state.js';
 
 export function answerOf(decisionId: string, result: CheckedResult, revision: number): DecisionAnswer {
-  const { decision, allowed, reason, policyIds, obligations, message, shadow } = result;
-  const answer: DecisionAnswer = {
+  const { decision, allowed, reason, policyIds, obligations, message, retryAfterSeconds, approval, shadow } = result;
+  return {
     decisionId,
     decision,
     allowed,
@@ -11,8 +11,9 @@ export function answerOf(decisionId: string, result: CheckedResult, revision: nu
     policyIds,
     obligations,
     message,
+    retryAfterSeconds,
+    approval,
     shadow,
     revision,
   };
-  return result.needs ? { ...answer, approval: result.approval, retryAfterSeconds: result.retryAfterSeconds } : answer;
 }

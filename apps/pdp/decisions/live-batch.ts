@@ -93,7 +93,9 @@ export class LiveBatch<Item, Answer> {
       if (pacer && this.isOutdated) throw new RevisionChanged();
       const result = this.answerItem(at, (request) => {
         const snapshot = this.store.current();
-        return withState(this.covered.get(at) ?? decideCall(snapshot, request), snapshot, state, this.keys);
+        // An item that wasn't covered has none of its keys loaded, so it too counts as decided on the earlier revision.
+        const call = this.covered.get(at) ?? { ...decideCall(snapshot, request), revision: this.revision };
+        return withState(call, snapshot, state, this.keys);
       });
       if (state.addedBytes > maxBytes) {
         const limit = `${APPROVAL_BYTES / MIB} MiB`;

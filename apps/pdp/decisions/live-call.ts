@@ -30,11 +30,12 @@ export function keysOf({ gateMode }: DecisionRequest, result: DecisionResult): S
 export function withState(call: LiveCall, snapshot: Snapshot, state: LoadedState, keys: StateKey[]): LiveCall {
   const { id, request, now } = call;
   const { revision } = snapshot;
-  let result = revision === call.revision ? call.result : decide(snapshot, request, now);
-  const missing = keysOf(request, result).filter((key) => !state.has(key));
-  if (missing.length > 0) {
-    keys.push(...missing);
-    return call;
+  let { result } = call;
+  if (revision !== call.revision) {
+    result = decide(snapshot, request, now);
+    const missing = keysOf(request, result).filter((key) => !state.has(key));
+    for (const key of missing) keys.push(key);
+    if (missing.length > 0) return call;
   }
   if (result.readsRemembered) result = decide(snapshot, request, now, state.remembered(request.principal));
   result = request.gateMode === 'SHADOW' ? state.check(request, result) : state.take(request, result, id);

@@ -88,13 +88,18 @@ export class LoadedState {
 
   async write(client: pg.ClientBase): Promise<void> {
     const rows = Array.from(this.changed, ([key, { subject, perMs }]): StateRow => {
-      const keys = { key: storedKey(key), subjectKey: subjectKey(subject) };
+      const row = (value: string, expiresAt: number): StateRow => ({
+        key: storedKey(key),
+        subjectKey: subjectKey(subject),
+        value,
+        expiresAt,
+      });
       if (perMs === undefined) {
         const names = this.state.memories.get(key)!;
-        return { ...keys, value: encodeNames(names), expiresAt: Math.max(...names.values()) };
+        return row(encodeNames(names), Math.max(...names.values()));
       }
       const counter = this.state.counters.get(key)!;
-      return { ...keys, value: encodeCounter(counter), expiresAt: (counter.uses.at(-1)?.[0] ?? this.now) + perMs };
+      return row(encodeCounter(counter), (counter.uses.at(-1)?.[0] ?? this.now) + perMs);
     });
     await writeState(client, rows);
     await this.approvals.write(client, this.settings.approvalWebhookUrl !== undefined);

@@ -45,7 +45,7 @@ export async function readState(
 ): Promise<StoredState> {
   const rows = keys
     .filter(({ kind }) => kind !== 'approvals')
-    .map((each) => ({ ...each, stored: storedKey(each.key) }));
+    .map(({ key, subject, locks }) => ({ key, subject, locks, stored: storedKey(key) }));
   const locked = rows.filter(({ locks }) => locks);
   const principals = keys.filter(({ kind }) => kind === 'approvals').map(({ key }) => storedKey(key));
   const statements = [
