@@ -37,6 +37,7 @@ const ORDERS = [
     'apps/pdp/console',
     'apps/pdp/health',
     'apps/pdp/history',
+    'apps/pdp/approvals',
     'apps/pdp/authzen',
     'apps/pdp/gates',
     'apps/pdp/rollout',
