@@ -295,3 +295,18 @@ test('the service sends the console with a strict policy, and caches only what h
     expect(await answer.json(), path).toMatchObject({ status: 404, code: 'NOT_FOUND' });
   }
 });
+
+test('a logged call and its simulation say what its safeguard needs', async () => {
+  const cedar = `@unless_within("calls=1;per=1h")
+    forbid (principal == ${TYPES.human}::"hasty", action == ${TYPES.toolAction}::"whoami", resource);`;
+  await service.client.createPolicy({ id: 'once', cedar, enforcementMode: 'FULL' });
+  const call = { principal: { type: TYPES.human, id: 'hasty' }, action: 'whoami' };
+  await service.client.decide(call);
+  const { decisionId } = await service.client.decide(call);
+  await eventually(() => service.client.getDecision(decisionId));
+  const explained = /A limit had no room[^]*at most 1 call per 1h for each principal \(once\)\s+Room again\s+after \d/;
+  const page = await admin(`/log?open=${decisionId}`);
+  await textOf(page.getByRole('dialog')).toMatch(explained);
+  await link(page, 'Simulate this call').click();
+  await textOf(region(page, 'Result')).toMatch(explained);
+});
