@@ -6,7 +6,9 @@ export type Report = (start: number, end: number) => void;
  * moves past what it has read. Patterns say `x{20}x*` for `x{20,}`, since V8 keeps a stack entry for each turn of the latter.
  */
 export interface Detector {
-  /** Matches wherever a find may be. It is global, has no back reference, and matches no less when it ignores case. */
+  /** Each match of `pattern` starts with one of these. They are compared loosely: see `Keywords`. */
+  keywords: readonly string[];
+  /** Sticky. */
   pattern: RegExp;
   /** Reports the finds at one match. It may return the position to go on from. */
   read(text: string, match: RegExpExecArray, report: Report): number | void;

@@ -1,8 +1,9 @@
-/** Percent-encoding, once or twice; JSON's and HTML's escapes for ASCII; and a terminal's colours, which stand for nothing. */
-export const ESCAPE =
+/** Percent-encoding of alphabets, JSON's and HTML's escapes, and a terminal's colours, which stand for nothing. */
+const ESCAPE =
   // oxlint-disable-next-line no-control-regex
-  /%(?:25)?([0-7][\dA-Fa-f])|\\u00([\dA-Fa-f]{2})|\\\/|&(?:quot|#34|#39|#64);|(?:\u001b|\\u001b)\[[\d;]{0,16}[mK]/g;
-const NAMED: Record<string, string> = { '\\/': '/', '&quot;': '"', '&#34;': '"', '&#39;': "'", '&#64;': '@' };
+  /%[0-7][\dA-F]|%(?:C[2-9A-F]|D[\dA-F])%[89AB][\dA-F]|\\{1,4}(?:u[\dA-F]{4}|\/)|&(?:quot|#34|#39|#64);|\u001b\[[\d;]{0,16}[mK]/gi;
+export const ESCAPE_KEYWORDS = ['%', '\\u', '\\/', '&#', '&quot', '\u001b'];
+const NAMED: Record<string, string> = { '&quot;': '"', '&#34;': '"', '&#39;': "'", '&#64;': '@' };
 
 /** Visits the decoded form of each line that has escapes. `place` turns a position in it into one in `text`. */
 export function forEachDecodedLine(text: string, visit: (line: string, place: (at: number) => number) => void): void {
@@ -16,18 +17,25 @@ export function forEachDecodedLine(text: string, visit: (line: string, place: (a
     const starts = [lineStart];
     let line = '';
     for (; escape && escape.index < lineEnd; escape = ESCAPE.exec(text)) {
-      const hex = escape[1] ?? escape[2];
-      line += text.slice(starts.at(-1), escape.index);
-      line += hex ? String.fromCharCode(parseInt(hex, 16)) : (NAMED[escape[0]] ?? '');
+      line += text.slice(starts.at(-1), escape.index) + decode(escape[0]);
       decodedStarts.push(line.length);
-      starts.push(ESCAPE.lastIndex);
+      starts.push(escape.index + escape[0].length);
     }
     const place = (at: number): number => {
       const run = lastAtMost(decodedStarts, at);
       return starts[run]! + at - decodedStarts[run]!;
     };
+    // The visitor may use the pattern too.
+    const { lastIndex } = ESCAPE;
     visit(line + text.slice(starts.at(-1), lineEnd), place);
+    ESCAPE.lastIndex = lastIndex;
   }
+}
+
+function decode(escape: string): string {
+  if (escape[0] === '%') return decodeURIComponent(escape);
+  if (escape[0] !== '\\') return NAMED[escape.toLowerCase()] ?? '';
+  return escape.endsWith('/') ? '/' : String.fromCharCode(parseInt(escape.slice(-4), 16));
 }
 
 function lastAtMost(sorted: number[], limit: number): number {

@@ -2,9 +2,14 @@ import type { SensitiveCounts, SensitiveKind } from '#contracts';
 import { Search } from './search.js';
 
 const MARK = '[redacted:';
-/** As in `{"name": "DB_PASSWORD", "value": "…"}`, where one member names the next. */
-const NAME_KEYS = new Set(['name', 'Name', 'key', 'Key']);
 const REMEMBERED_KEYS = 1000;
+
+/** What a key says of its value. In `{"name": "DB_PASSWORD", "value": "…"}` one member names the next. */
+interface KeyFacts {
+  key: string;
+  holdsFind: boolean;
+  role: 'sensitive' | 'namesNext' | 'namedByLast' | undefined;
+}
 
 /** Each find becomes `[redacted:KIND]`, and is added to `counts`. */
 export function redactText(text: string, kinds: Iterable<SensitiveKind>, counts?: SensitiveCounts): string {
@@ -16,9 +21,10 @@ export class Redactor {
   /** Also the kind of a find that lay inside another. */
   readonly kindsFound = new Set<SensitiveKind>();
   private readonly search: Search;
+  /** Records repeat their keys, and a value follows its key. */
+  private readonly keys = new Map<string, KeyFacts>();
+  private lastKey: KeyFacts | undefined;
   private lastName: string | undefined;
-  /** Keys that hold no find, since records repeat theirs, and whether each says that its value is sensitive. */
-  private readonly plainKeys = new Map<string, boolean>();
 
   constructor(
     kinds: Iterable<SensitiveKind>,
@@ -29,17 +35,26 @@ export class Redactor {
 
   /** `key` is that of the member whose value the text is. */
   text(text: string, key?: string): string {
-    const name = key === 'value' || key === 'Value' ? this.lastName : key;
-    this.lastName = NAME_KEYS.has(key!) ? text : undefined;
-    const isNamed = name !== undefined && (this.plainKeys.get(name) ?? this.search.readsName(name));
-    return this.redact(text, isNamed ? name : undefined);
+    const role = key === undefined ? undefined : this.factsOf(key).role;
+    const name =
+      role === 'namedByLast' && this.lastName && this.search.readsName(this.lastName) ? this.lastName : undefined;
+    this.lastName = role === 'namesNext' ? text : undefined;
+    return this.redact(text, role === 'sensitive' ? key : name);
   }
 
   key(key: string): string {
-    if (this.plainKeys.has(key)) return key;
-    const redacted = this.redact(key);
-    if (redacted === key && this.plainKeys.size < REMEMBERED_KEYS) this.plainKeys.set(key, this.search.readsName(key));
-    return redacted;
+    return this.factsOf(key).holdsFind ? this.redact(key) : key;
+  }
+
+  private factsOf(key: string): KeyFacts {
+    let facts = key === this.lastKey?.key ? this.lastKey : this.keys.get(key);
+    if (!facts) {
+      const role = /^(?:name|key)$/i.test(key) ? 'namesNext' : /^value$/i.test(key) ? 'namedByLast' : undefined;
+      const isSensitive = !role && this.search.readsName(key);
+      facts = { key, holdsFind: this.search.finds(key).length > 0, role: isSensitive ? 'sensitive' : role };
+      if (this.keys.size < REMEMBERED_KEYS) this.keys.set(key, facts);
+    }
+    return (this.lastKey = facts);
   }
 
   /** Finds that overlap become one, of the first one's kind. */
@@ -65,7 +80,7 @@ export class UniqueKeys {
   private readonly uses = new Map<string, number>();
 
   static mayCollide(key: string): boolean {
-    return key.includes(MARK);
+    return key.length > MARK.length && key.includes(MARK);
   }
 
   take(key: string): string {

@@ -1,6 +1,7 @@
 import { SENSITIVE_KINDS, type SensitiveKind } from '#contracts';
 import type { Detector } from './detector.js';
-import { ESCAPE, forEachDecodedLine } from './escapes.js';
+import { ESCAPE_KEYWORDS, forEachDecodedLine } from './escapes.js';
+import { Keywords } from './keywords.js';
 import { DETECTORS } from './table.js';
 
 export interface Find {
@@ -9,10 +10,15 @@ export interface Find {
   kind: SensitiveKind;
 }
 
-/** The shortest find that needs no name, such as `a@b.cd`. */
+/** The shortest find that needs no name is an address. */
 const SHORTEST_FIND = 6;
-/** Up to this length, starting each pattern costs more than reading the text. */
+/** Most texts this short have no keyword, and asking costs less than preparing to read them. */
 const SHORT_TEXT = 200;
+/** A name is judged by its end. */
+const NAME_TAIL = 100;
+/** Such as JSON in a URL that is in a URL. */
+const LAYERS_OF_ESCAPES = 3;
+const AN_ESCAPE = -1;
 const NONE: readonly Find[] = [];
 
 const searches = new Map<string, Search>();
@@ -20,7 +26,8 @@ const searches = new Map<string, Search>();
 /** The search for some kinds. */
 export class Search {
   private readonly detectors: [SensitiveKind, Detector][];
-  private readonly anyPattern: RegExp;
+  /** Each belongs to the detector of that index, or is `AN_ESCAPE`. */
+  private readonly keywords: Keywords<number>;
   private readonly anyName: RegExp;
 
   static for(kinds: Iterable<SensitiveKind>): Search {
@@ -33,26 +40,29 @@ export class Search {
 
   private constructor(kinds: SensitiveKind[]) {
     this.detectors = kinds.flatMap((kind) => DETECTORS[kind].map((each): [SensitiveKind, Detector] => [kind, each]));
-    this.anyPattern = union([ESCAPE, ...this.detectors.map(([, { pattern }]) => pattern)]);
-    this.anyName = union(this.detectors.flatMap(([, { member }]) => member?.name ?? []));
+    const owned = (keywords: readonly string[], owner: number): [string, number][] => keywords.map((it) => [it, owner]);
+    this.keywords = new Keywords([
+      ...owned(ESCAPE_KEYWORDS, AN_ESCAPE),
+      ...this.detectors.flatMap(([, { keywords }], index) => owned(keywords, index)),
+    ]);
+    const names = this.detectors.flatMap(([, { member }]) => member?.name.source ?? []);
+    this.anyName = new RegExp(names.join('|') || '(?!)', 'i');
   }
 
   /** Whether a member of this name can be sensitive for its name alone. */
   readsName(name: string): boolean {
-    return this.anyName.test(name.length > SHORT_TEXT ? name.slice(-SHORT_TEXT) : name);
+    return this.anyName.test(name.slice(-NAME_TAIL));
   }
 
   /** The finds in no order, some of which may overlap. `name` is that of the member whose value the text is. */
   finds(text: string, name?: string): readonly Find[] {
-    const mayHoldFind = text.length > SHORT_TEXT || (text.length >= SHORTEST_FIND && this.anyPattern.test(text));
-    if (!mayHoldFind && name === undefined) return NONE;
+    const { length } = text;
+    if (name === undefined && (length < SHORTEST_FIND || (length < SHORT_TEXT && !this.keywords.areIn(text))))
+      return NONE;
     const finds: Find[] = [];
-    if (mayHoldFind) {
-      this.collect(text, (at) => at, finds);
-      forEachDecodedLine(text, (line, place) => this.collect(line, place, finds));
-    }
+    this.collect(text, finds, LAYERS_OF_ESCAPES);
     if (name === undefined) return finds;
-    const tail = name.slice(-SHORT_TEXT);
+    const tail = name.slice(-NAME_TAIL);
     for (const [kind, { member }] of this.detectors) {
       if (!member?.name.test(tail)) continue;
       member.read(tail, text, (start, end) => end > start && finds.push({ start, end, kind }));
@@ -60,20 +70,25 @@ export class Search {
     return finds;
   }
 
-  private collect(text: string, place: (at: number) => number, finds: Find[]): void {
-    for (const [kind, detector] of this.detectors) {
-      const { pattern } = detector;
-      const report = (start: number, end: number): void => {
-        if (end > start) finds.push({ start: place(start), end: place(end), kind });
-      };
-      pattern.lastIndex = 0;
-      for (let match; (match = pattern.exec(text));) {
-        pattern.lastIndex = detector.read(text, match, report) ?? pattern.lastIndex;
-      }
-    }
+  private collect(text: string, finds: Find[], layers: number): void {
+    /** How far each detector has read. */
+    let readTo: number[] | undefined;
+    let hasEscapes = false;
+    this.keywords.scan(text, (index, at) => {
+      hasEscapes ||= index === AN_ESCAPE;
+      if (index === AN_ESCAPE || at < (readTo?.[index] ?? 0)) return;
+      const [kind, detector] = this.detectors[index]!;
+      detector.pattern.lastIndex = at;
+      const match = detector.pattern.exec(text);
+      if (!match) return;
+      const next = detector.read(text, match, (start, end) => end > start && finds.push({ start, end, kind }));
+      (readTo ??= [])[index] = next ?? at + 1;
+    });
+    if (!hasEscapes || layers === 0) return;
+    forEachDecodedLine(text, (line, place) => {
+      const inLine: Find[] = [];
+      this.collect(line, inLine, layers - 1);
+      for (const { start, end, kind } of inLine) finds.push({ start: place(start), end: place(end), kind });
+    });
   }
-}
-
-function union(patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join('|') || '(?!)', 'i');
 }

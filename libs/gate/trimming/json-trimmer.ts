@@ -6,7 +6,8 @@ import { isBase64 } from './blob.js';
 
 /** JSON in a string in JSON is followed this deep, which keeps the time linear. A deeper string is masked whole. */
 const MAX_QUOTING = 6;
-const BARE_VALUE = /[^\s,\]}]+/y;
+const [SPACE, QUOTE, COMMA, COLON] = [0x20, 0x22, 0x2c, 0x3a];
+const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
 const LOOKS_LIKE_JSON = /^\s*[[{"]/;
 /** Stricter than `LOOKS_LIKE_JSON`, since redaction tries every string, and a failed parse is slow. */
 const STARTS_AS_JSON = /^\s*(?:\{\s*"|\[\s*(?:["{[]|-?\d[\d.eE+-]*\s*[,\]]|true|false|null)|")/;
@@ -54,17 +55,22 @@ export class JsonTrimmer {
     return isDocument(text) ? this.trim(text.trim(), onHide) : undefined;
   }
 
-  /** A copy, so that what leaves is what was read. */
+  /** A value that has no find is not copied. */
   value(value: unknown, codec: JsonCodec): unknown {
     const json = codec.stringify(value);
-    return json === undefined ? undefined : codec.parse(this.trim(json));
+    if (json === undefined) return undefined;
+    const trimmed = this.trim(json);
+    return this.redactor && trimmed === json ? value : codec.parse(trimmed);
   }
 
   /** Redacts any text. JSON and JSON lines are read as such, so that they stay valid and no escape hides a find. */
   redact(text: string, key?: string, quoting = 0): string {
     const redactor = this.redactor!;
     if (text.length >= SHORTEST_IMAGE && (key === 'data' || key === 'blob') && isBase64(text)) return text;
-    if (!STARTS_AS_JSON.test(text)) return redactor.text(text, key);
+    const first = text.charCodeAt(0);
+    const mayBeJson =
+      first === OPEN_OBJECT || first === OPEN_ARRAY || first === QUOTE || first <= SPACE || first === 0xfeff;
+    if (!mayBeJson || !STARTS_AS_JSON.test(text)) return redactor.text(text, key);
     const json = text.trim();
     if ('}]"'.includes(json.at(-1)!) && isJson(json)) {
       if (quoting > MAX_QUOTING) return MASKED;
@@ -90,23 +96,23 @@ export class JsonTrimmer {
     let comma = -1;
 
     for (let start = 0, end = 1; start < json.length; start = end++) {
-      const char = json[start]!;
-      if (char <= ' ' || char === ':') continue;
-      if (char === ',' || char === '{' || char === '[') {
-        if (char !== ',') {
+      const char = json.charCodeAt(start);
+      if (char <= SPACE || char === COLON) continue;
+      if (char === COMMA || char === OPEN_OBJECT || char === OPEN_ARRAY) {
+        if (char !== COMMA) {
           outer.push(inside);
-          inside = { isObject: char === '{', rule, key: inside.key };
+          inside = { isObject: char === OPEN_OBJECT, rule, key: inside.key };
         }
-        comma = char === ',' ? start : -1;
+        comma = char === COMMA ? start : -1;
         expectsKey = inside.isObject;
         rule = inside.rule;
         continue;
       }
-      if (char === '}' || char === ']') {
+      if (char === CLOSE_OBJECT || char === CLOSE_ARRAY) {
         inside = outer.pop()!;
       } else {
-        end = endOfValue(json, start);
-        const text = char === '"' ? unquote(json, start, end) : json.slice(start, end);
+        end = char === QUOTE ? endOfString(json, start) : endOfBareValue(json, start);
+        const text = char === QUOTE ? unquote(json, start, end) : json.slice(start, end);
         if (expectsKey) {
           expectsKey = false;
           rule = this.ruleFor(text, inside.rule);
@@ -122,10 +128,10 @@ export class JsonTrimmer {
           continue;
         }
         if (rule === undefined) {
-          let trimmed = char === '"' && this.fields.size > 0 ? this.trimQuoted(text, onHide, quoting) : text;
+          let trimmed = char === QUOTE && this.fields.size > 0 ? this.trimQuoted(text, onHide, quoting) : text;
           if (this.redactor) trimmed = this.redact(trimmed, inside.key, quoting + 1);
           if (trimmed !== text) replace(start, end, JSON.stringify(trimmed));
-        } else if (char !== 'n') {
+        } else if (json[start] !== 'n') {
           onHide?.(text);
           if (rule !== 'REMOVE') {
             replace(start, end, JSON.stringify(mask(text, rule, this.secret)));
@@ -143,7 +149,7 @@ export class JsonTrimmer {
   }
 
   private ruleFor(key: string, inherited: FieldRule | undefined): FieldRule | undefined {
-    const own = this.fields.get(key);
+    const own = this.fields.size > 0 ? this.fields.get(key) : undefined;
     if (own === undefined) return inherited;
     this.fieldsFound.add(key);
     return stricter(inherited, own);
@@ -188,11 +194,12 @@ function isJson(text: string): boolean {
   }
 }
 
-function endOfValue(json: string, start: number): number {
-  if (json[start] === '"') return endOfString(json, start);
-  BARE_VALUE.lastIndex = start;
-  BARE_VALUE.test(json);
-  return BARE_VALUE.lastIndex;
+function endOfBareValue(json: string, start: number): number {
+  for (let at = start + 1; at < json.length; at++) {
+    const char = json.charCodeAt(at);
+    if (char <= SPACE || char === COMMA || char === CLOSE_ARRAY || char === CLOSE_OBJECT) return at;
+  }
+  return json.length;
 }
 
 function unquote(json: string, start: number, end: number): string {

@@ -27,9 +27,10 @@ const ISSUED = new RegExp(
 );
 
 export const CARD: Detector = {
+  keywords: ['0000000000000', '0000 0000', '0000  0000', '0000   0000'],
   pattern: new RegExp(
     String.raw`(?<!\d)[2-6]\d\d\d(?=\d{9}|${GAP}\d{4}${GAP}\d{4}${GAP}\d|${GAP}\d{6}${GAP}\d{4})`,
-    'g',
+    'y',
   ),
   read(text, { index }, report) {
     const isGrouped = !isDigit(text, index + 4);

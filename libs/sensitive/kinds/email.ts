@@ -12,7 +12,8 @@ const ESCAPE_TAIL =
   /(?<=\\)(?:[nrtbf]|u[\da-fA-F]{4})|(?<=%)[0-7][\dA-Fa-f]|(?<=\[[\d;]{0,16})\d{0,3}m(?<=\p{Cc}\[[\d;]{0,16}m)/uy;
 
 export const EMAIL: Detector = {
-  pattern: /@(?<=[^\s@]@)/g,
+  keywords: ['@'],
+  pattern: /(?<=[^\s@])@/y,
   read(text, { index }, report) {
     const end = endOf(DOMAIN, text, index + 1);
     if (end === index + 1) return;

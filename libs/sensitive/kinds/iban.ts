@@ -27,7 +27,8 @@ const LENGTHS = new Map(
 const GAPS = ' -+\u00a0\u2009\u202f';
 
 export const IBAN: Detector = {
-  pattern: /[A-Za-z][A-Za-z]\d\d(?<![A-Za-z\d]{6}|00|01|99)/g,
+  keywords: Array.from(LENGTHS.keys(), (country) => `${country}00`),
+  pattern: /[A-Za-z]{2}(?!00|01|99)\d\d/y,
   read(text, { index }, report) {
     const length = startsWord(text, index) && LENGTHS.get(text.slice(index, index + 2).toUpperCase());
     if (!length) return;

@@ -5,18 +5,20 @@ const LABEL = String.raw`(?:ssn|social[ _-]?security)(?:[ _-]?(?:number|num|no))
 const ISSUED = /^(?!000|666|9)\d{3}(\D?)(?!00)\d\d\1(?!0000)\d{4}$/;
 
 const GROUPED: Detector = {
-  pattern: new RegExp(String.raw`${GAP}\d\d${GAP}\d\d\d\d(?<=\d{3}.{8})(?!\d)`, 'g'),
-  read(text, { index }, report) {
-    const [start, end] = [index - 3, index + 8];
+  keywords: ['000-00-0000'],
+  pattern: new RegExp(String.raw`\d{3}${GAP}\d\d${GAP}\d{4}`, 'y'),
+  read(text, { 0: number, index: start }, report) {
+    const end = start + number.length;
     const continues = (at: number, step: number): boolean => text[at] === '-' && isDigit(text, at + step);
     if (!startsWord(text, start) || isAlphanumeric(text, end) || continues(start - 1, -1) || continues(end, 1)) return;
-    if (ISSUED.test(text.slice(start, end))) report(start, end);
+    if (ISSUED.test(number)) report(start, end);
   },
 };
 
 /** Nine digits in a row are a social security number only where a label says so. */
 const LABELLED: Detector = {
-  pattern: new RegExp(String.raw`${LABEL}(?: is)?[\s"'\\:=#>.]{0,8}(\d{3}-?\d\d-?\d{4})(?!\d)`, 'gi'),
+  keywords: ['ssn', 'social'],
+  pattern: new RegExp(String.raw`${LABEL}(?: is)?[\s"'\\:=#>.]{0,8}(\d{3}-?\d\d-?\d{4})(?!\d)`, 'iy'),
   read(_text, { 0: matched, 1: number, index }, report) {
     if (ISSUED.test(number!)) report(index + matched.length - number!.length, index + matched.length);
   },

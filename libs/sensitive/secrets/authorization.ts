@@ -7,7 +7,8 @@ const SCHEME = /^(?:bearer|basic|token) +/i;
 
 /** The credentials of an Authorization header. Without the header's name they must look like credentials. */
 export const AUTHORIZATION: Detector = {
-  pattern: /(?:bearer|basic|token) {1,4}(?=[\w.~+/|-]{6})/gi,
+  keywords: ['bearer ', 'basic ', 'token '],
+  pattern: /(?:bearer|basic|token) {1,4}(?=[\w.~+/|-]{6})/iy,
   read(text, { 0: scheme, index }, report) {
     if (!startsWord(text, index)) return;
     const start = index + scheme.length;

@@ -7,9 +7,10 @@ const OTHER_PARTS =
 
 export const JWT: Detector = {
   // The base64 of `{"`, `{ ` and a brace before a new line.
-  pattern: /e(?:y[JIA]|wo)[\w-]{12}/g,
+  keywords: ['eyJ', 'eyI', 'eyA', 'ewo'],
+  pattern: /e(?:y[JIA]|wo)[\w-]{12}/y,
   read(text, { index }, report) {
-    if (!startsWord(text, index)) return index + 1;
+    if (!startsWord(text, index)) return undefined;
     const headerEnd = endOf(HEADER, text, index);
     const end = endOf(OTHER_PARTS, text, headerEnd);
     if (end > headerEnd) report(index, end);

@@ -1,5 +1,5 @@
 import { endOf, isAlphanumeric, type Detector, type Report } from '../detector.js';
-import { LAST_WORD, isEnvironmentName, secrecyOf, type Secrecy } from './names.js';
+import { LAST_WORD, LAST_WORD_STARTS, isEnvironmentName, secrecyOf, type Secrecy } from './names.js';
 import { isPlaceholder, lengthBeforeCommand, looksRandom } from './values.js';
 
 const LONGEST_NAME = 64;
@@ -28,9 +28,10 @@ const VALUE_LINE = String.raw`(?<=name: {1,4}["']?[\w.-]{1,64})["']?\r?\n {0,64}
 
 /** A value whose name says secret: in an environment, a query, a connection string, an option, JSON, YAML or XML. */
 export const NAMED_VALUE: Detector = {
+  keywords: LAST_WORD_STARTS,
   pattern: new RegExp(
     String.raw`(${LAST_WORD})((?:\\{0,7}["']\]?)?[ \t]{0,32}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,32}|${VALUE_LINE}|>|(?<=--[a-z-]{3,32}) )(?=\S)`,
-    'gi',
+    'iy',
   ),
   read(text, { 0: matched, 1: lastWord, 2: separator, index }, report) {
     const nameStart = startOfName(text, index);

@@ -2,6 +2,7 @@
 export type Secrecy = 'password' | 'secret' | 'possible';
 
 /** The last word of each name that may say secret. */
+export const LAST_WORD_STARTS = ['pass', 'pwd', 'secret', 'token', 'key', 'auth', 'credential', 'sig'];
 export const LAST_WORD = String.raw`(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|key(?:_base)?|auth(?:orization)?|credential|sig(?:nature)?)s?(?:[_-]?(?:\d{1,2}|prod|production|live|dev|test|staging|old|new|value|b64|base64))?`;
 
 const SUFFIX = /(?<=[a-z])_?(?:\d+|prod|production|live|dev|test|staging|old|new|value|b64|base64)$/;

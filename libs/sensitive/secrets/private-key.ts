@@ -13,8 +13,11 @@ const LONGEST_KEY = 8192;
  * Either boundary may have been cut off.
  */
 export const PRIVATE_KEY: Detector = {
-  pattern: new RegExp(BOUNDARY, 'g'),
-  read(text, { 0: line, 1: side, index }, report) {
+  keywords: ['PRIVATE KEY'],
+  pattern: new RegExp(String.raw`PRIVATE KEY(?: BLOCK)? ?-{4,5}(?<=(${BOUNDARY}))`, 'y'),
+  read(text, match, report) {
+    const [line, side] = [match[1]!, match[2]];
+    const index = match.index + match[0].length - line.length;
     if (side === 'BEGIN') return readKey(text, index, index + line.length, report);
     const before = text.slice(Math.max(0, text.lastIndexOf('----', index - 4), index - LONGEST_KEY), index);
     const first = /(?<![A-Za-z\d+/\\])[A-Za-z\d+/]{64}(?=[A-Za-z\d+/]{0,12}[\s\\])|(?<=\\n)[A-Za-z\d+/]{64}/.exec(

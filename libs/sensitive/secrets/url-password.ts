@@ -9,7 +9,8 @@ const NAMES_A_PASSWORD = /^(?:pass(?:word)?|pwd?|secret|token)$/i;
 
 /** `scheme://user:password@host`, Go's `user:password@tcp(host)`, and curl's `-u user:password`. */
 export const URL_PASSWORD: Detector = {
-  pattern: /:\/\/|@tcp\(|-u(?:ser)?[ =]["']?[\w.@-]{1,64}:/g,
+  keywords: ['://', '@tcp(', '-u ', '-u=', '-user ', '-user='],
+  pattern: /:\/\/|@tcp\(|-u(?:ser)?[ =]["']?[\w.@-]{1,64}:/y,
   read(text, { 0: matched, index }, report) {
     const start = index + matched.length;
     if (matched === '://') {
