@@ -4,7 +4,7 @@ import {
   type StatefulAuthorizationCall,
 } from '@cedar-policy/cedar-wasm/nodejs';
 import { TYPES, type DecisionRequest, type Entity } from '#contracts';
-import { decide, explain, listTools, redecide, type Snapshot } from '#engine';
+import { decide, explain, listTools, ReplayedCall, type Snapshot } from '#engine';
 import { agent, NOON, person, policyOf, role, snapshotOf, starterPack } from '#support/snapshot';
 import { deciding, microseconds, passOver, times, type Pass } from '../passes.js';
 import type { Measurement, Suite } from '../report.js';
@@ -46,7 +46,10 @@ function* starterRows(quick: boolean): Iterable<Measurement> {
     deciding(starter, requests),
     deciding(large, requests),
     cedarPass(starter, requests.slice(0, quick ? 100 : 500)),
-    passOver(logged, (call) => redecide(starter, call, NOON)),
+    passOver(logged, (call) => {
+      const replayed = new ReplayedCall(starter, call, NOON);
+      return replayed.certainVerdict(replayed.possibleResults(starter.policies, undefined));
+    }),
   ) as [number, number, number, number];
   yield { name: 'one decision, starter pack', value: engine, unit: 'µs' };
   yield { name: 'the same by pre-parsed cedar-wasm', value: cedar, unit: 'µs' };

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DecisionRequest, PdpClient, ReplayRequest } from '#client';
+import type { DecisionRequest, PdpClient, PolicyInput } from '#client';
 import { residentMb } from '#support/metrics';
 import { startService, type TestService } from '#support/service';
 import { fillLog } from '../fill-log.js';
@@ -9,13 +9,24 @@ import { elapsedMs, median, percentile, sampleMs, type Measurement, type Suite }
 const LIVE_CALLERS = 8;
 const LIVE_PAUSE_MS = 4;
 
-const DRAFTS: ReplayRequest['policies'] = [
+const TOOL = 'Openiam::McpTool::Action';
+const enforced = (policy: PolicyInput): PolicyInput => ({ ...policy, enforcementMode: 'FULL' });
+
+const DRAFTS = [
   { id: 'MCP-02' },
   { id: 'MCP-04' },
   {
     id: 'no-searches-through-agents',
-    cedar: `forbid (principal, action == Openiam::McpTool::Action::"search_users", resource) when { context.mcp.agentNhiId != "" };`,
+    cedar: `forbid (principal, action == ${TOOL}::"search_users", resource) when { context.mcp.agentNhiId != "" };`,
   },
+].map(enforced);
+
+/** Each with the least rate, in logged calls a second. */
+const CHANGES: [name: string, cedar: string, atLeast?: number][] = [
+  ['a rule on every call', 'forbid (principal, action, resource) when { context.mcp.agentNhiId != "" };', 50_000],
+  ['a rule on one tool', `forbid (principal, action == ${TOOL}::"search_users", resource);`, 250_000],
+  ['a rule on one agent', 'forbid (principal == Openiam::Nhi::"agent-1", action, resource);', 250_000],
+  ['a limit on every call', '@unless_within("calls=5;per=1h") forbid (principal, action, resource);'],
 ];
 
 export const run: Suite = async function* ({ quick }) {
@@ -37,13 +48,34 @@ export const run: Suite = async function* ({ quick }) {
     const name = 'summary, ranking and impact ranking together';
     yield { name, value: median(await sampleMs(3, overview)), unit: 'ms', atMost: 1000 };
 
-    yield* replayUnderLoad(service, traffic.calls(2000), quick ? 300 : 3000);
+    yield* previews(client);
+    yield* previewUnderLoad(service, traffic.calls(2000), quick ? 300 : 3000);
   } finally {
     await service.dispose();
   }
 };
 
-async function* replayUnderLoad(
+async function* previews(client: PdpClient): AsyncGenerator<Measurement> {
+  const options = { timeoutMs: 600_000 };
+  for (const [name, cedar, atLeast] of CHANGES) {
+    const policies = [enforced({ id: 'draft', cedar })];
+    let total = 0;
+    const ms = await elapsedMs(async () => ({ total } = await client.preview({ policies }, options)));
+    yield { name: `preview of ${name}`, value: (total / ms) * 1000, unit: 'calls/s', atLeast };
+  }
+
+  const { nextCursor } = await client.listChangedCalls({ policies: DRAFTS }, options);
+  const nextPage = (): Promise<unknown> => client.listChangedCalls({ policies: DRAFTS, cursor: nextCursor! }, options);
+  yield { name: 'a later page of changed calls', value: median(await sampleMs(5, nextPage)), unit: 'ms', atMost: 250 };
+
+  const cedar = 'forbid (principal, action, resource) unless { principal in Openiam::Role::"9" };';
+  const noCalls = { policies: [enforced({ id: 'draft', cedar })], to: new Date(0).toISOString() };
+  let principals = 0;
+  const ms = await elapsedMs(async () => (principals = (await client.preview(noCalls, options)).access.total));
+  yield { name: "preview of everyone's tools", value: (principals / ms) * 1000, unit: 'principals/s', atLeast: 20_000 };
+}
+
+async function* previewUnderLoad(
   service: TestService,
   live: DecisionRequest[],
   calmMs: number,
@@ -57,22 +89,22 @@ async function* replayUnderLoad(
   let peak = before;
   const watcher = setInterval(() => void residentMb(service).then((mb) => (peak = Math.max(peak, mb))), 2000);
   let total = 0;
-  const replayed = elapsedMs(
-    async () => ({ total } = await client.replay({ policies: DRAFTS, to }, { timeoutMs: 600_000 })),
+  const previewed = elapsedMs(
+    async () => ({ total } = await client.preview({ policies: DRAFTS, to }, { timeoutMs: 600_000 })),
   );
-  const busy = await liveP99(client, live, replayed).finally(() => clearInterval(watcher));
+  const busy = await liveP99(client, live, previewed).finally(() => clearInterval(watcher));
   peak = Math.max(peak, await residentMb(service));
 
   yield {
-    name: 'replay, beside live calls',
-    value: (total / (await replayed)) * 1000,
+    name: 'preview, beside live calls',
+    value: (total / (await previewed)) * 1000,
     unit: 'calls/s',
     atLeast: 50_000,
   };
-  yield { name: 'memory that the replay added', value: peak - before, unit: 'MB', atMost: 150 };
-  yield { name: 'live p99 before the replay', value: calm, unit: 'ms' };
-  yield { name: 'live p99 during the replay', value: busy, unit: 'ms' };
-  yield { name: 'live p99 during the replay, against before', value: busy / calm, unit: 'x', atMost: 2 };
+  yield { name: 'memory that the preview added', value: peak - before, unit: 'MB', atMost: 150 };
+  yield { name: 'live p99 before the preview', value: calm, unit: 'ms' };
+  yield { name: 'live p99 during the preview', value: busy, unit: 'ms' };
+  yield { name: 'live p99 during the preview, against before', value: busy / calm, unit: 'x', atMost: 2 };
 }
 
 /** The p99 of a steady flow of live decisions until `end` settles. */

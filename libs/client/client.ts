@@ -7,6 +7,8 @@ const entityPath = ({ type, id }: Api.EntityRef, under = 'entities'): string =>
   `${under}/${segment(type)}/${fitsInPath(id) ? segment(id) : '-'}`;
 const entityQuery = ({ id }: Api.EntityRef): object => (fitsInPath(id) ? {} : { id: JSON.stringify(id) });
 
+type ProgressOptions = CallOptions & { onProgress?: (progress: Api.ReplayProgress['progress']) => void };
+
 /** The decision service's REST API. Every method rejects with a `PdpError`. */
 export class PdpClient extends BaseClient {
   decide(request: Api.DecisionRequest, options?: CallOptions): Promise<Api.DecisionAnswer> {
@@ -239,15 +241,34 @@ export class PdpClient extends BaseClient {
     return this.send('GET', 'impact', { query });
   }
 
-  replay(
-    request: Api.ReplayRequest,
-    { onProgress, ...options }: CallOptions & { onProgress?: (progress: Api.ReplayProgress['progress']) => void } = {},
-  ): Promise<Api.Replay> {
+  /** What a change, as it would be stored, would do to the logged calls and to everyone's tools. */
+  preview(request: Api.PreviewRequest, options?: ProgressOptions): Promise<Api.Preview> {
+    return this.sendWithProgress('previews', request, options);
+  }
+
+  /** Oldest first. Every page needs the same request, apart from `cursor` and `limit`. */
+  listChangedCalls(request: Api.PreviewCallsRequest, options?: CallOptions): Promise<Api.Page<Api.ChangedCall>> {
+    return this.send('POST', 'previews/calls', { ...options, body: request });
+  }
+
+  listAccessChanges(request: Api.PreviewAccessRequest, options?: CallOptions): Promise<Api.Page<Api.AccessChange>> {
+    return this.send('POST', 'previews/access', { ...options, body: request });
+  }
+
+  replay(request: Api.ReplayRequest, options?: ProgressOptions): Promise<Api.Replay> {
+    return this.sendWithProgress('replays', request, options);
+  }
+
+  private sendWithProgress<Result>(
+    path: string,
+    body: object,
+    { onProgress, ...options }: ProgressOptions = {},
+  ): Promise<Result> {
     const onLine = (line: unknown): void => {
       const { progress } = (line ?? {}) as Partial<Api.ReplayProgress>;
       if (progress) onProgress?.(progress);
     };
-    return this.send('POST', 'replays', { ...options, body: request, onLine });
+    return this.send('POST', path, { ...options, body, onLine });
   }
 }
 

@@ -2,19 +2,27 @@ import type { Verdict } from './decisions.js';
 import type { EntityRef } from './entities.js';
 import type { LogEntry, TimeRange } from './log.js';
 import type { PolicyInput } from './policies.js';
+import type { PageQuery } from './service.js';
 
-export interface ImpactCounts {
-  wouldRefuse: number;
-  wouldAllow: number;
-  wouldTrim: number;
-}
+/** The ways in which a change to the policies can change a logged call. A call has one at most. */
+export const CALL_CHANGES = [
+  'newlyRefused',
+  'newlyLimited',
+  'newlyWaiting',
+  'newlyAllowed',
+  'newlyRedacted',
+  'obligationsChanged',
+  'notReplayable',
+] as const;
+export type CallChange = (typeof CALL_CHANGES)[number];
+export type ReplayCounts = Record<CallChange, number>;
 
-export interface ReplayCounts {
-  newlyRefused: number;
-  newlyAllowed: number;
-  obligationsChanged: number;
-  notReplayable: number;
-}
+/** The ways in which a principal's access to a tool can change. A tool has one at most. */
+export const TOOL_CHANGES = ['lost', 'gained', 'approvalAdded', 'approvalRemoved', 'narrowed', 'widened'] as const;
+export type ToolChangeKind = (typeof TOOL_CHANGES)[number];
+
+export const ACCESS_CHANGES = [...TOOL_CHANGES, 'entersShare', 'leavesShare'] as const;
+export type AccessChangeKind = (typeof ACCESS_CHANGES)[number];
 
 /** The principals and tools with the most changed calls. */
 export interface Breakdown<Counts> {
@@ -22,39 +30,135 @@ export interface Breakdown<Counts> {
   byTool: (Counts & { tool: string })[];
 }
 
-/** Calls for which the log doesn't hold the result of the policy's current version. A replay covers them. */
+export interface ReplayRequest extends TimeRange {
+  policies: PolicyInput[];
+  /** As if every stored policy that is not listed were deleted. */
+  prune?: boolean;
+}
+
+/** `policies` and `prune` are those of the bulk write. */
+export interface PreviewRequest extends ReplayRequest {
+  /** The ids of stored policies to delete. */
+  delete?: string[];
+}
+
+export interface ChangedCall extends LogEntry {
+  change: CallChange;
+  /** Under the stored policies. Absent when that depends on data that was not logged. */
+  before?: Verdict;
+  /** The same, once the change is made. */
+  after?: Verdict;
+}
+
+export interface Replay extends ReplayCounts, Breakdown<ReplayCounts> {
+  /** The decisions in the range. */
+  total: number;
+  /** The part of each count that ran behind a gate in shadow, and so changes only once that gate enforces. */
+  behindShadowGate: ReplayCounts;
+  /** The newest calls of each kind of change. */
+  sample: ChangedCall[];
+}
+
+/** Of the calls that a principal could make to a tool. `some` depends on arguments, or on remembered names. */
+export type Extent = 'none' | 'some' | 'all';
+
+export interface ToolAccess {
+  /** Which calls the policies allow. With `none`, tool lists leave the tool out. */
+  allowed: Extent;
+  /** Which of the allowed calls wait for a person. */
+  approval: Extent;
+}
+
+export interface ToolChange {
+  tool: string;
+  change: ToolChangeKind;
+  before: ToolAccess;
+  after: ToolAccess;
+}
+
+/** What changes for one person or agent of the directory. */
+export interface AccessChange {
+  principal: EntityRef;
+  tools: ToolChange[];
+  /** The ids of the policies whose percentage takes the principal in, and of those whose percentage leaves it out. */
+  entersShare: string[];
+  leavesShare: string[];
+}
+
+/** Of the principals in the scope of a policy that steps to or from a percentage, how many it governs. */
+export interface ShareChange {
+  policyId: string;
+  inScope: number;
+  before: number;
+  after: number;
+}
+
+export interface AccessPreview {
+  /** The people and agents in the directory. */
+  total: number;
+  /** How many principals have a change of each kind. */
+  principals: Record<AccessChangeKind, number>;
+  /** The same for each tool that changes for anyone, the most affected first. */
+  byTool: (Record<ToolChangeKind, number> & { tool: string })[];
+  shares: ShareChange[];
+  /** The first principals of each kind of change, agents before people. */
+  sample: AccessChange[];
+}
+
+export interface Preview extends Replay {
+  /** The store's revision that the change was laid over. As `If-Match`, it makes the bulk write fail after another edit. */
+  revision: number;
+  access: AccessPreview;
+}
+
+export interface PreviewCallsRequest extends PreviewRequest, PageQuery {
+  /** Only the calls with this kind of change. */
+  change?: CallChange;
+}
+
+export interface PreviewAccessRequest extends Omit<PreviewRequest, keyof TimeRange>, PageQuery {
+  /** Only the principals with this kind of change. */
+  change?: AccessChangeKind;
+  /** Only the changes to this tool. */
+  tool?: string;
+}
+
+/** With `Accept: application/x-ndjson`, lines of this shape come before the result. */
+export interface ReplayProgress {
+  progress: { done: number; total: number };
+}
+
+export interface ImpactCounts {
+  wouldRefuse: number;
+  wouldLimit: number;
+  wouldWait: number;
+  wouldAllow: number;
+  wouldRedact: number;
+  wouldTrim: number;
+}
+
+/** Calls that the counts leave out, or don't count by the policy's current text. */
 export interface ImpactGaps {
-  /** Decided with another version of the policy. They are counted by that version's result. */
+  /** The log has only another version's result. */
   otherVersion: number;
-  /** Decided before this version was ACTIVE, with no result for the policy. They are counted as unchanged. */
+  /** The log has no result. */
   notEvaluated: number;
 }
 
 export interface Impact extends ImpactCounts, ImpactGaps, Breakdown<ImpactCounts> {
   /** The decisions in the range. */
   total: number;
+  /** The part of each count that ran behind a gate in shadow. */
+  behindShadowGate: ImpactCounts;
   /** The newest calls of each kind of change. */
-  sample: (LogEntry & { change: keyof ImpactCounts })[];
+  sample: (Omit<ChangedCall, 'change'> & { change: keyof ImpactCounts })[];
 }
+
+/** A count is null where the logged results can't tell. The policy's own impact has it. */
+export type RankedImpact = Record<keyof ImpactCounts, number | null> & ImpactGaps & { policyId: string };
 
 /** The impact of every ACTIVE policy that isn't FULL, the largest first. */
 export interface ImpactRanking {
   total: number;
-  items: (ImpactCounts & ImpactGaps & { policyId: string })[];
-}
-
-export interface ReplayRequest extends TimeRange {
-  policies: PolicyInput[];
-  /** Replay as if every stored policy that is not listed were deleted. */
-  prune?: boolean;
-}
-
-export interface Replay extends ReplayCounts, Breakdown<ReplayCounts> {
-  total: number;
-  sample: (LogEntry & { change: keyof ReplayCounts; before?: Verdict; after?: Verdict })[];
-}
-
-/** With `Accept: application/x-ndjson`, lines of this shape come before the result. */
-export interface ReplayProgress {
-  progress: { done: number; total: number };
+  items: RankedImpact[];
 }

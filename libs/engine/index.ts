@@ -13,7 +13,7 @@ export { Directory } from './directory/directory.js';
 export { parseEntity } from './directory/parse-entity.js';
 export { explain, type ExplainedFinding, type ExplainedResource } from './explain/explain.js';
 export { listTools } from './partial-evaluation/list-tools.js';
-export { redecide, type LoggedCall } from './partial-evaluation/redecide.js';
+export * from './preview/index.js';
 export { refOf } from './language/json.js';
 export { isExtensionText } from './language/extensions.js';
 export { childrenOf, mapChildren, split, type Expr, type Operands, type PolicyJson } from './language/syntax.js';

@@ -46,7 +46,9 @@ test('the commands of docs/rollout.md take a rule through every stage on the dem
   ]);
   expect(bucketOf('access-lists', person('jane.doe'))).toBeLessThan(10);
   expect(refusedAt).toEqual(['ACTIVE 10 v1', 'ACTIVE FULL v1', 'ACTIVE FULL v2', 'ACTIVE FULL v1']);
-  expect(output).toMatch(/Replay of \d+ logged calls:\n +Newly refused +[1-9]/);
-  expect(output).toMatch(/Impact of access-lists .*\n +Would refuse +1\n[^]*SHADOW → PARTIAL 10%/);
+  const [, replayed] = /Replay of \d+ logged calls:\n +Newly refused +([1-9]\d*)/.exec(output);
+  const [, impact] = /Impact of access-lists .*\n +Would refuse +(\d+)\n[^]*SHADOW → PARTIAL 10%/.exec(output);
+  // The replayed calls, and the one that Jane made in shadow.
+  expect(Number(impact)).toBe(Number(replayed) + 1);
   expect(readFileSync(join(cwd, 'policies/access-lists.cedar'), 'utf8')).toContain('"manager"');
 });

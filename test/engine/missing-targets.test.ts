@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { listTools, redecide } from '#engine';
+import { listTools, ReplayedCall } from '#engine';
 import { NOON, person, snapshotOf } from '#support/snapshot';
 import { ask } from './helpers.js';
 
@@ -54,8 +54,9 @@ describe.each([
     const snapshot = gitWith(policy);
     for (const args of [{ repo: 'app', branch: 'dev' }, { repo: 'app', branch: 'main' }, { repo: 'app' }, {}]) {
       const { call, allowed, reason, policyIds } = push(snapshot, args);
-      const replayed = redecide(snapshot, { ...call, hadEntities: false, hadContext: false }, NOON);
-      expect(replayed, JSON.stringify(args)).toMatchObject({ allowed, reason, policyIds });
+      const replayed = new ReplayedCall(snapshot, { ...call, hadEntities: false, hadContext: false }, NOON);
+      const verdict = replayed.certainVerdict(replayed.possibleResults(snapshot.policies));
+      expect(verdict, JSON.stringify(args)).toMatchObject({ allowed, reason, policyIds });
     }
     expect(listTools(snapshot, { principal: person('sam'), catalog: 'git' }, NOON)).toEqual(['git/push']);
   });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decide, listTools, PolicySet, redecide } from '#engine';
+import { decide, listTools, PolicySet, ReplayedCall } from '#engine';
 import { agent, NOON, parsePolicy, person, policyOf, role, snapshotOf, starterPack } from '#support/snapshot';
 import starter from '../fixtures/starter-cases.json';
 import { activeAgent, refusalOf, TOOL } from './helpers.js';
@@ -135,7 +135,12 @@ describe('listTools', () => {
   });
 });
 
-describe('redecide', () => {
+describe('a replayed call', () => {
+  function redecide(snapshot, call, at) {
+    const replayed = new ReplayedCall(snapshot, call, at);
+    return replayed.certainVerdict(replayed.possibleResults(snapshot.policies, call.remembered));
+  }
+
   function logged(request, { call }) {
     const { argKeys, argumentDigest, targetKind } = call.mcp;
     const mcp = { argKeys, argumentDigest, targetKind, ...request.mcp };

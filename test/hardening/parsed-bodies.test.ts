@@ -36,6 +36,7 @@ test.each([
   ['POST', '/access/v1/evaluations', 4, 48],
   ['POST', '/access/v1/search/subject', 1 / 16, 0.75],
   ['POST', 'events', 32, 192],
+  ['POST', 'previews', 32, 192],
   ['POST', 'replays', 32, 192],
   ['PUT', 'entities', 32, 192],
   ['PUT', 'policies', 32, 192],

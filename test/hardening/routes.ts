@@ -44,6 +44,9 @@ export const ROUTES: Record<string, string> = {
   'POST approvals/:id/reject': 'admin approver',
 
   'POST simulations': 'admin author',
+  'POST previews': 'admin author',
+  'POST previews/calls': 'admin author',
+  'POST previews/access': 'admin author',
   'POST replays': 'admin author',
   'POST policies/validate': 'admin author',
   'POST policies': 'admin author',

@@ -126,7 +126,8 @@ export function filterCases(context) {
         ['open-all', []],
       ]) {
         expect(idsOf(await allEntries(client, { refusedBy, ...range }, 2))).toEqual(names.map(idOf));
-        expect((await client.getImpact(refusedBy, range)).wouldRefuse).toBe(names.length);
+        const { wouldRefuse, wouldWait } = await client.getImpact(refusedBy, range);
+        expect([wouldRefuse, wouldWait]).toEqual(refusedBy === 'ask-a' ? [0, names.length] : [names.length, 0]);
       }
       const before = { to: range.from };
       for (const refusedBy of ['MCP-01', 'MCP-06']) {

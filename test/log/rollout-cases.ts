@@ -68,11 +68,17 @@ export function rolloutCases(context) {
             wouldRefuse: count('refused', where),
             wouldAllow: count('allowed', where),
             wouldTrim: count('trimmed', where),
+            wouldLimit: 0,
+            wouldWait: 0,
+            wouldRedact: 0,
           });
           const replayOf = (where?) => ({
             newlyRefused: count('refused', where),
             newlyAllowed: count('allowed', where),
             obligationsChanged: count('trimmed', where),
+            newlyLimited: 0,
+            newlyWaiting: 0,
+            newlyRedacted: 0,
             notReplayable: 0,
           });
           const gaps = { otherVersion: 0, notEvaluated: 0 };
@@ -139,25 +145,29 @@ export function rolloutCases(context) {
       expect(await client.getImpact('MCP-06', range)).toMatchObject({ wouldRefuse: 0, wouldTrim: 1 });
     });
 
-    test('impact says how many calls have no result of the current version', async () => {
-      const calls = ['whoami', 'whoami', 'list_my_requests'].map((action) => ({
-        principal: person('person-1'),
-        action,
-      }));
+    test('impact covers the calls from before the text was active, and the ranking says what it has not measured', async () => {
+      const calls = [
+        { principal: person('person-1'), action: 'search_users', arguments: { query: 'x' } },
+        { principal: person('person-1'), action: 'search_users', arguments: { query: 'y' } },
+        { principal: person('person-1'), action: 'list_my_requests' },
+      ];
       const { from } = (await logged(client, calls)).range;
-      const cedar = `forbid (principal, action == ${tool('whoami')}, resource)`;
+      const cedar = `forbid (principal, action == ${tool('search_users')}, resource)`;
+      const onQuery = (text) => `${cedar} when { context.input has query && context.input.query == "${text}" };`;
+      const figures = ({ wouldRefuse, otherVersion, notEvaluated }) => [wouldRefuse, otherVersion, notEvaluated];
       const impact = async () => {
-        const { total, wouldRefuse, otherVersion, notEvaluated } = await client.getImpact('late', { from });
-        return [total, wouldRefuse, otherVersion, notEvaluated];
+        const { items } = await client.getImpactRanking({ from });
+        const ranked = items.find(({ policyId }) => policyId === 'late');
+        return { own: figures(await client.getImpact('late', { from })), ranked: figures(ranked) };
       };
       await client.createPolicy({ id: 'late', cedar: `${cedar};` });
-      expect(await impact()).toEqual([3, 0, 0, 3]);
+      expect(await impact()).toEqual({ own: [2, 0, 0], ranked: [null, 0, 3] });
       await logged(client, calls);
       await client.updatePolicy('late', { name: 'Renamed' });
-      expect(await impact()).toEqual([6, 2, 0, 3]);
-      await client.updatePolicy('late', { cedar: `${cedar} when { context.mcp.agentNhiId != "" };` });
+      expect(await impact()).toEqual({ own: [4, 0, 0], ranked: [2, 0, 3] });
+      await client.updatePolicy('late', { cedar: onQuery('x') });
       await logged(client, calls);
-      expect(await impact()).toEqual([9, 2, 2, 4]);
+      expect(await impact()).toEqual({ own: [1, 2, 2], ranked: [3, 2, 4] });
       await expect(client.getImpact('missing')).rejects.toMatchObject({ code: 'NOT_FOUND' });
     });
 

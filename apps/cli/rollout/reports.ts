@@ -5,10 +5,20 @@ import { failCheck } from '../terminal/failure.js';
 import { count, fields, note, paragraphs, table } from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
 
-const IMPACT_LABELS = { wouldRefuse: 'Would refuse', wouldAllow: 'Would allow', wouldTrim: 'Would trim' };
+const IMPACT_LABELS = {
+  wouldRefuse: 'Would refuse',
+  wouldLimit: 'Would limit',
+  wouldWait: 'Would wait',
+  wouldAllow: 'Would allow',
+  wouldRedact: 'Would redact',
+  wouldTrim: 'Would trim',
+};
 const REPLAY_LABELS = {
   newlyRefused: 'Newly refused',
+  newlyLimited: 'Newly over a limit',
+  newlyWaiting: 'Newly waiting',
   newlyAllowed: 'Newly allowed',
+  newlyRedacted: 'Newly redacted',
   obligationsChanged: 'Obligations changed',
   notReplayable: 'Not replayable',
 };
@@ -21,19 +31,19 @@ export function runReplay(client: PdpClient, request: ReplayRequest): Promise<Re
 }
 
 /** A call that can't be replayed may be refused, so it counts. */
-export const refusalsOf = (replay: Replay): number => replay.newlyRefused + replay.notReplayable;
+export const refusalsOf = (replay: Replay): number => replay.newlyRefused + replay.newlyLimited + replay.notReplayable;
 
 /** Applies `--max-newly-refused`: above it, says so and fails the command. */
 export function overLimit(replay: Replay, limit: number): boolean {
   if (replay.total === 0) note('warning: the log has no calls in this range, so the replay shows nothing.');
   if (refusalsOf(replay) <= limit) return false;
-  const found = `${replay.newlyRefused} newly refused and ${replay.notReplayable} not replayable`;
+  const found = `${replay.newlyRefused + replay.newlyLimited} newly refused and ${replay.notReplayable} not replayable`;
   note(`Stopped: ${found}, which is more than ${limit}. Nothing was changed.`);
   failCheck();
   return true;
 }
 
-/** Calls for which the log has no result of the policy's present text. */
+/** Calls that were not measured with the policy's present text. */
 export const unmeasured = (impact: Pick<Impact, 'notEvaluated' | 'otherVersion'>): number =>
   impact.notEvaluated + impact.otherVersion;
 
@@ -41,8 +51,7 @@ export function describeImpact(id: string, impact: Impact): string {
   return paragraphs(
     describe(`Impact of ${id} as FULL, on ${count(impact.total, 'logged call')}:`, impact, IMPACT_LABELS, {}),
     unmeasured(impact) > 0 &&
-      `${count(unmeasured(impact), 'call was', 'calls were')} decided before this version was active, ` +
-        `so these counts rest on earlier text or on none. For this text: mcp-pdp replay --policy ${id}`,
+      `${count(unmeasured(impact), 'call is', 'calls are')} not counted: the outcome hangs on data that was not logged.`,
   );
 }
 

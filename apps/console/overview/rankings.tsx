@@ -14,11 +14,13 @@ import { Empty, Loaded } from '../ui/states';
 import { Table, type Column } from '../ui/table';
 
 const LIMIT = 7;
-const amount = (value: number): ReactNode => (value ? count(value) : <span className="muted">0</span>);
+function amount(value: number | null): ReactNode {
+  return value ? count(value) : <span className="muted">{value ?? 'not measured'}</span>;
+}
 
 const IMPACT_COLUMNS: Column<ImpactRanking['items'][number]>[] = [
   { title: 'Policy', cell: (row) => <PolicyName id={row.policyId} partial={gapsOf(row) > 0} /> },
-  ...(Object.keys(IMPACT_KINDS) as (keyof ImpactCounts)[]).map((kind): Column<ImpactCounts> => ({
+  ...(Object.keys(IMPACT_KINDS) as (keyof ImpactCounts)[]).map((kind): Column<ImpactRanking['items'][number]> => ({
     title: IMPACT_KINDS[kind].label,
     kind: 'number',
     cell: (row) => amount(row[kind]),

@@ -13,7 +13,10 @@ export const DEFAULT_PERIOD = '7d';
 
 export const IMPACT_KINDS: ChangeKinds<keyof ImpactCounts> = {
   wouldRefuse: { label: 'Would refuse', tone: 'bad' },
+  wouldLimit: { label: 'Would limit', tone: 'bad' },
+  wouldWait: { label: 'Would wait', tone: 'warn' },
   wouldAllow: { label: 'Would allow', tone: 'good' },
+  wouldRedact: { label: 'Would redact', tone: 'warn' },
   wouldTrim: { label: 'Would trim', tone: 'warn' },
 };
 
@@ -37,11 +40,7 @@ export function ImpactView({ query }: { query: UseQueryResult<Impact> }): ReactN
         <>
           {gapsOf(impact) > 0 && (
             <Notice tone="warn">
-              {impact.otherVersion > 0 &&
-                `Counted by another version’s result: ${counted(impact.otherVersion, 'call')}. `}
-              {impact.notEvaluated > 0 &&
-                `Made before this version was active, and counted as unchanged: ${counted(impact.notEvaluated, 'call')}. `}
-              A replay uses the current text.
+              Not counted, because the outcome hangs on data that was not logged: {counted(gapsOf(impact), 'call')}.
             </Notice>
           )}
           <ChangedCalls kinds={IMPACT_KINDS} result={impact} />

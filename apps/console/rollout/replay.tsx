@@ -14,7 +14,10 @@ import { DEFAULT_PERIOD } from './impact';
 
 const KINDS: ChangeKinds<keyof ReplayCounts> = {
   newlyRefused: { label: 'Newly refused', tone: 'bad' },
+  newlyLimited: { label: 'Newly over a limit', tone: 'bad' },
+  newlyWaiting: { label: 'Newly waiting', tone: 'warn' },
   newlyAllowed: { label: 'Newly allowed', tone: 'good' },
+  newlyRedacted: { label: 'Newly redacted', tone: 'warn' },
   obligationsChanged: { label: 'Other obligations', tone: 'warn' },
   notReplayable: { label: 'Not replayable', tone: 'plain' },
 };

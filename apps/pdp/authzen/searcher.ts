@@ -18,7 +18,7 @@ import { evaluate } from './evaluation.js';
 import { isIdentity, principalOf } from './mapping.js';
 import { Pacer } from '../pacer.js';
 import { pagePositionOf, encodeToken } from './page-token.js';
-import { SortedIds, positionOf } from './sorted-ids.js';
+import { SortedIds, positionOf } from '../store/sorted-ids.js';
 
 /** Answers a search by evaluating each candidate, in the order of their ids. Nothing is logged. */
 export class Searcher {

@@ -1,4 +1,5 @@
 import { MCP_DEFAULTS, type LogEntry, type McpContext } from '#contracts';
+import { refOf } from '#engine';
 import { jsonColumn, listColumn, perCall, shared, textColumn } from './field-kinds.js';
 import type { CallRequest, CallResult, LoggedField } from './field-kinds.js';
 
@@ -17,6 +18,7 @@ export const FIELDS = {
     principalId: textColumn('principal', ({ call }) => call.principal.id),
     resourceId: textColumn('resource', ({ call }) => call.logged?.resourceId ?? call.resource.id),
     hadEntities: shared((_, { entities }) => entities !== undefined && entities.length > 0),
+    principalParents: perCall(principalParents),
     hadContext: shared((_, { context }) => context !== undefined && Object.keys(context).length > 0),
     refusesObligations: shared(({ call }) => call.refusesObligations || undefined),
     otherAgentNhiId: shared(otherAgentNhiId),
@@ -77,6 +79,25 @@ function sentMcpBits(_: CallResult, { mcp }: CallRequest): number {
     if (mcp[name as keyof McpContext] !== undefined) bits |= MCP_BITS.get(name) ?? 0;
   }
   return bits;
+}
+
+const MAX_PARENTS_LENGTH = 16_384;
+
+/** The ids of the principal's parents, by type, when the request's entities say nothing else: a token's groups. */
+function principalParents(_: CallResult, { principal, entities }: CallRequest): Record<string, string[]> | undefined {
+  if (!entities?.length) return undefined;
+  const byType = new Map<string, string[]>();
+  let length = 0;
+  for (const { uid, attrs = {}, tags = {}, parents = [] } of entities) {
+    const entity = refOf(uid);
+    const isPrincipal = entity.type === principal.type && entity.id === principal.id;
+    if (!isPrincipal || Object.keys(attrs).length + Object.keys(tags).length > 0) return undefined;
+    for (const { type, id } of parents.map(refOf)) {
+      if (!byType.get(type)?.push(id)) byType.set(type, [id]);
+      length += id.length + 3;
+    }
+  }
+  return length > MAX_PARENTS_LENGTH ? undefined : Object.fromEntries(byType);
 }
 
 /** `mcp.agentNhiId` where that is not the call's agent, as when nothing was derived for an action that is no tool. */

@@ -45,6 +45,7 @@ export function planEdits(
   validations: ValidationCache,
   inputs: PolicyInput[],
   prune = false,
+  deleted: string[] = [],
 ): PolicyEdits {
   const stored = snapshot.storedPolicies;
   const plan: PolicyEdits = { edits: [], unchanged: [], deleted: [] };
@@ -66,7 +67,11 @@ export function planEdits(
     if (isSame) plan.unchanged.push(id);
     else plan.edits.push({ id, before, fields });
   }
-  if (prune) plan.deleted = [...stored.keys()].filter((id) => !positions.has(id)).sort();
+  for (const id of deleted) {
+    if (!stored.has(id)) throw new PdpError('NOT_FOUND', `there is no policy ${id} to delete`);
+    if (positions.has(id)) throw malformed(`the policy ${id} is listed both to keep and to delete`);
+  }
+  plan.deleted = [...(prune ? stored.keys() : new Set(deleted))].filter((id) => !positions.has(id)).sort();
 
   const total = stored.size + plan.edits.filter(({ before }) => !before).length - plan.deleted.length;
   if (total > LIMITS.policies)

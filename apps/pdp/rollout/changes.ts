@@ -1,7 +1,8 @@
-import type { Breakdown, EntityRef } from '#contracts';
+import type { Breakdown } from '#contracts';
 import { copyString } from '../decision-log/read/call-pages.js';
+import type { FoundCall } from './call-scan.js';
 
-/** The most calls of each kind of change in a sample. */
+/** The most items of each kind of change in a sample. */
 export const SAMPLE_SIZE = 10;
 
 const BREAKDOWN_SIZE = 20;
@@ -9,31 +10,45 @@ const MAX_TRACKED = 200_000;
 
 type Counts<Change extends string> = Record<Change, number>;
 
-/** Counts changed calls in all, by principal and by tool. */
+export function zerosFor<Change extends string>(changes: readonly Change[]): Counts<Change> {
+  return Object.fromEntries(changes.map((change) => [change, 0])) as Counts<Change>;
+}
+
+/** Counts changed calls in all, by principal and by tool, and keeps the last few of each kind. */
 export class ChangeTally<Change extends string> {
-  readonly totals: Counts<Change>;
+  private readonly totals: Counts<Change>;
+  private readonly behindShadowGate: Counts<Change>;
   private readonly principals: TopCounts<Change>;
   private readonly tools: TopCounts<Change>;
+  private readonly latest: Map<Change, FoundCall<Change>[]>;
 
-  constructor(zeros: Readonly<Counts<Change>>) {
+  constructor(changes: readonly Change[]) {
+    const zeros = zerosFor(changes);
     this.totals = { ...zeros };
+    this.behindShadowGate = { ...zeros };
     this.principals = new TopCounts(zeros);
     this.tools = new TopCounts(zeros);
+    this.latest = new Map(changes.map((change) => [change, []]));
   }
 
-  /** Each changed call is added here once, and once to its principal. */
-  add(change: Change, tool: string, calls: number): void {
-    this.totals[change] += calls;
-    this.tools.add(tool, change, calls);
-  }
-
-  addToPrincipal(change: Change, { type, id }: EntityRef, calls: number): void {
+  add(call: FoundCall<Change>): void {
+    const { change, outcome } = call;
+    this.latest.get(change)![this.totals[change]++ % SAMPLE_SIZE] = call;
+    if (outcome.gateMode === 'SHADOW') this.behindShadowGate[change]++;
+    this.tools.add(outcome.action, change);
     // A Cedar type name has no space.
-    this.principals.add(`${type} ${id}`, change, calls);
+    this.principals.add(`${outcome.principalType} ${call.principalId}`, change);
   }
 
-  breakdown(): Breakdown<Counts<Change>> {
+  /** The newest first. */
+  sample(): FoundCall<Change>[] {
+    return [...this.latest.values()].flat().toSorted((a, b) => (a.id < b.id ? 1 : -1));
+  }
+
+  counts(): Counts<Change> & Breakdown<Counts<Change>> & { behindShadowGate: Counts<Change> } {
     return {
+      ...this.totals,
+      behindShadowGate: this.behindShadowGate,
       byPrincipal: this.principals.top().map(({ key, counts }) => {
         const space = key.indexOf(' ');
         return { principal: { type: key.slice(0, space), id: key.slice(space + 1) }, ...counts };
@@ -55,10 +70,10 @@ class TopCounts<Change extends string> {
 
   constructor(private readonly zeros: Readonly<Counts<Change>>) {}
 
-  add(key: string, change: Change, calls: number): void {
+  add(key: string, change: Change): void {
     const entry = this.tracked.get(key) ?? this.track(key);
-    entry.calls += calls;
-    entry.counts[change] += calls;
+    entry.calls++;
+    entry.counts[change]++;
   }
 
   top(): KeyCounts<Change>[] {

@@ -1,35 +1,28 @@
-import type { ImpactCounts, ImpactGaps } from '#contracts';
-import type { PolicyFinding } from '#engine';
+import { mapValues, type ImpactCounts, type RankedImpact } from '#contracts';
+import type { PolicyFinding, Rule } from '#engine';
 import { findingsOf, type StoredOutcome } from '../decision-log/format.js';
 import type { LogTables } from '../decision-log/read/log-tables.js';
-import { changeOnPromotion } from '../decision-log/read/promotion.js';
+import { changeOnPromotion, IMPACT_CHANGES, type ImpactChange } from '../decision-log/read/promotion.js';
 import type { DaySlice } from '../decision-log/read/selection.js';
-import type { StoredPolicy } from '../store/replica.js';
 import type { Pacer } from '../pacer.js';
+import { zerosFor } from './changes.js';
 
 const OUTCOMES_PER_QUERY = 200;
 
-export const NO_IMPACT: Readonly<ImpactCounts> = { wouldRefuse: 0, wouldAllow: 0, wouldTrim: 0 };
-
-export type ImpactChange = keyof ImpactCounts;
+interface RankedPolicy {
+  rule: Rule;
+  activeSince: number | null;
+}
 
 /** Calls with one outcome, decided in one period. Periods begin at the revisions that activated the policies. */
 interface CallGroup {
   outcomeId: string;
   period: number;
   calls: number;
-  newest: number;
-  /** False when the outcome is sure to hold no result of the policies. */
-  relevant: boolean;
-}
-
-export interface ChangedGroup extends CallGroup {
-  outcome: StoredOutcome;
-  change: ImpactChange;
 }
 
 interface PolicyImpact {
-  version: number;
+  rule: Rule;
   /** The first period in which the policy's current version was ACTIVE. */
   firstPeriod: number;
   counts: ImpactCounts;
@@ -38,7 +31,10 @@ interface PolicyImpact {
   evaluatedEarlier: number;
 }
 
-/** Adds up the impact of some policies. The database counts the calls, and each distinct outcome is examined once. */
+/**
+ * Adds up the impact of many policies at once, by their logged results. The database counts the calls, and each distinct
+ * outcome is examined once.
+ */
 export class ImpactScan {
   total = 0;
   private readonly impacts = new Map<string, PolicyImpact>();
@@ -48,70 +44,63 @@ export class ImpactScan {
   constructor(
     private readonly tables: LogTables,
     private readonly pacer: Pacer,
-    policies: StoredPolicy[],
+    policies: RankedPolicy[],
   ) {
-    const since = ({ activeSince }: StoredPolicy): number => activeSince ?? Number.MAX_SAFE_INTEGER;
+    const since = ({ activeSince }: RankedPolicy): number => activeSince ?? Number.MAX_SAFE_INTEGER;
     this.periodStarts = [...new Set(policies.map(since))].toSorted((a, b) => a - b);
     this.callsByPeriod = Array.from({ length: this.periodStarts.length + 1 }, () => 0);
     const periods = new Map(this.periodStarts.map((revision, index) => [revision, index + 1]));
     for (const policy of policies) {
-      const firstPeriod = periods.get(since(policy))!;
-      const zeros = { counts: { ...NO_IMPACT }, otherVersion: 0, evaluatedEarlier: 0 };
-      this.impacts.set(policy.id, { version: policy.version, firstPeriod, ...zeros });
+      const zeros = { counts: zerosFor(IMPACT_CHANGES), otherVersion: 0, evaluatedEarlier: 0 };
+      this.impacts.set(policy.rule.id, { rule: policy.rule, firstPeriod: periods.get(since(policy))!, ...zeros });
     }
   }
 
-  async add(slice: DaySlice, onChanged?: (group: ChangedGroup) => void): Promise<void> {
+  async add(slice: DaySlice): Promise<void> {
     const groups = await this.groupsOf(slice);
     for (const { period, calls } of groups) {
       this.total += calls;
       this.callsByPeriod[period]! += calls;
     }
-    const relevant = groups.filter((group) => group.relevant);
-    for (let start = 0; start < relevant.length; start += OUTCOMES_PER_QUERY) {
-      const page = relevant.slice(start, start + OUTCOMES_PER_QUERY);
+    for (let start = 0; start < groups.length && this.impacts.size > 0; start += OUTCOMES_PER_QUERY) {
+      const page = groups.slice(start, start + OUTCOMES_PER_QUERY);
       const outcomes = await this.tables.outcomes(
         slice.day,
         page.map(({ outcomeId }) => outcomeId),
       );
       for (const group of page) {
         const outcome = outcomes.get(group.outcomeId);
-        if (outcome) await this.addGroup(group, outcome, onChanged);
+        if (outcome) await this.addGroup(group, outcome);
       }
     }
   }
 
-  results(): (ImpactCounts & ImpactGaps & { policyId: string })[] {
+  results(): RankedImpact[] {
     const callsBefore = [0];
     for (const calls of this.callsByPeriod) callsBefore.push(callsBefore.at(-1)! + calls);
-    return [...this.impacts].map(([policyId, { counts, otherVersion, firstPeriod, evaluatedEarlier }]) => ({
-      policyId,
-      ...counts,
-      otherVersion,
-      notEvaluated: callsBefore[firstPeriod]! - evaluatedEarlier,
-    }));
-  }
-
-  private groupsOf(slice: DaySlice): Promise<CallGroup[]> {
-    const [only, another] = this.impacts.keys();
-    return this.tables.aggregate<CallGroup>(slice, (sql) => {
-      const relevant =
-        only && !another ? `strpos(o.body::text, ${sql.value(JSON.stringify(only))}) > 0` : Boolean(only);
-      return `
-        SELECT o.id AS "outcomeId", g.period, g.calls::float8, extract(epoch FROM g.newest)::float8 AS newest, ${relevant} AS relevant
-        FROM (
-          SELECT c.outcome, width_bucket(c.revision, ${sql.value(this.periodStarts)}::bigint[]) AS period,
-            count(*) AS calls, max(c.at) AS newest
-          FROM ${sql.calls} WHERE ${sql.isCall} GROUP BY 1, 2
-        ) g JOIN log_outcomes o ON o.id = g.outcome AND ${sql.isOutcome}`;
+    return [...this.impacts].map(([policyId, { rule, counts, otherVersion, firstPeriod, evaluatedEarlier }]) => {
+      const notEvaluated = callsBefore[firstPeriod]! - evaluatedEarlier;
+      // What a limit or a name does to a call depends on the calls before it.
+      const needsOrder = this.total > 0 && (rule.safeguard?.limit ?? rule.safeguard?.memory) !== undefined;
+      const mayHaveMissedAll = notEvaluated + otherVersion > 0 && Object.values(counts).every((calls) => calls === 0);
+      const measured = needsOrder || mayHaveMissedAll ? mapValues({ ...counts }, () => null) : counts;
+      return { policyId, ...(measured as Record<ImpactChange, number | null>), otherVersion, notEvaluated };
     });
   }
 
-  private async addGroup(
-    group: CallGroup,
-    outcome: StoredOutcome,
-    onChanged?: (group: ChangedGroup) => void,
-  ): Promise<void> {
+  private groupsOf(slice: DaySlice): Promise<CallGroup[]> {
+    return this.tables.aggregate<CallGroup>(
+      slice,
+      (sql) => `
+        SELECT o.id AS "outcomeId", g.period, g.calls::float8
+        FROM (
+          SELECT c.outcome, width_bucket(c.revision, ${sql.value(this.periodStarts)}::bigint[]) AS period, count(*) AS calls
+          FROM ${sql.calls} WHERE ${sql.isCall} GROUP BY 1, 2
+        ) g JOIN log_outcomes o ON o.id = g.outcome AND ${sql.isOutcome}`,
+    );
+  }
+
+  private async addGroup(group: CallGroup, outcome: StoredOutcome): Promise<void> {
     const findings = findingsOf(outcome);
     const byPolicy = new Map<string, PolicyFinding[]>();
     for (const finding of findings.flat()) {
@@ -121,12 +110,10 @@ export class ImpactScan {
     for (const [id, own] of byPolicy) {
       if (this.pacer.due) await this.pacer.pause();
       const impact = this.impacts.get(id)!;
-      if (own[0]!.rule.version !== impact.version) impact.otherVersion += group.calls;
+      if (own[0]!.rule.version !== impact.rule.version) impact.otherVersion += group.calls;
       if (group.period < impact.firstPeriod) impact.evaluatedEarlier += group.calls;
       const change = changeOnPromotion(outcome, findings, own);
-      if (!change) continue;
-      impact.counts[change] += group.calls;
-      onChanged?.({ ...group, outcome, change });
+      if (change) impact.counts[change] += group.calls;
     }
   }
 }

@@ -1,101 +1,71 @@
 import { Injectable } from '@nestjs/common';
-import { PdpError, type Impact, type ImpactCounts, type ImpactRanking, type TimeRange } from '#contracts';
-import { unescapeText } from '../decision-log/text.js';
-import { LogSearch } from '../decision-log/read/log-search.js';
+import pLimit from 'p-limit';
+import type { Impact, ImpactRanking, RankedImpact, TimeRange } from '#contracts';
 import { LogTables } from '../decision-log/read/log-tables.js';
-import { decisionsIn, type DaySlice } from '../decision-log/read/selection.js';
-import { Store } from '../store/store.js';
-import { ChangeTally, SAMPLE_SIZE } from './changes.js';
-import { ImpactScan, NO_IMPACT, type ImpactChange } from './impact-scan.js';
+import { IMPACT_CHANGES, impactOn, mayHaveImpact, type ImpactChange } from '../decision-log/read/promotion.js';
+import { decisionsIn } from '../decision-log/read/selection.js';
 import { Pacer } from '../pacer.js';
+import { noPolicy } from '../policies/policy-reader.js';
+import { Store } from '../store/store.js';
+import type { Question } from './call-scan.js';
+import { ChangeTally } from './changes.js';
+import { Comparisons, pacerFor } from './comparisons.js';
+import { ImpactScan } from './impact-scan.js';
 
-interface ChangedOutcome {
-  id: string;
-  change: ImpactChange;
-  principalType: string;
-  newest: number;
-}
+const MAX_RUNNING = 2;
 
-/** What promoting a policy would do to the logged calls, by the results that were logged for it. */
+/** What enforcing a policy for everyone, behind gates that enforce, would do to the logged calls. */
 @Injectable()
 export class Impacts {
+  private readonly inTurn = pLimit(MAX_RUNNING);
+
   constructor(
     private readonly store: Store,
     private readonly tables: LogTables,
-    private readonly search: LogSearch,
+    private readonly comparisons: Comparisons,
   ) {}
 
-  async of(policyId: string, range: TimeRange, signal: AbortSignal): Promise<Impact> {
-    // The policy may have been edited on another node a moment ago.
-    await this.store.catchUp();
-    const policy = this.store.policies.get(policyId);
-    if (!policy) throw new PdpError('NOT_FOUND', `no policy has the id ${JSON.stringify(policyId.slice(0, 200))}`);
-    const pacer = new Pacer(signal);
-    const scan = new ImpactScan(this.tables, pacer, [policy]);
-    const tally = new ChangeTally(NO_IMPACT);
-    const sample: Impact['sample'] = [];
-    for await (const slice of this.tables.slices(decisionsIn(range))) {
+  /** A preview of adding the policy as FULL, less what it did to the calls at the time. */
+  of(id: string, range: TimeRange, signal: AbortSignal): Promise<Impact> {
+    return this.inTurn(async () => {
       signal.throwIfAborted();
-      const changed = new Map<string, ChangedOutcome>();
-      await scan.add(slice, ({ outcomeId: id, outcome: { action, principalType }, change, calls, newest }) => {
-        tally.add(change, action, calls);
-        changed.set(id, { id, change, principalType, newest: Math.max(newest, changed.get(id)?.newest ?? 0) });
+      await this.store.catchUp();
+      if (!this.store.policies.has(id)) throw noPolicy(id);
+      const pacer = pacerFor(signal);
+      const comparison = await this.comparisons.prepare({ policies: [{ id }] }, pacer, { asFull: true, without: id });
+      const policy = comparison.stored.byId.get(id)!;
+      const question: Question<ImpactChange> = {
+        mayChange: (outcome) => mayHaveImpact(policy, outcome),
+        kindOf: (before, after, outcome) => impactOn(policy, outcome, before, after),
+      };
+      const tally = new ChangeTally(IMPACT_CHANGES);
+      const gaps = { otherVersion: 0, notEvaluated: 0 };
+      let total = 0;
+      await this.comparisons.scan(comparison, question, range).run(pacer, {
+        onFound({ change, ...call }) {
+          if (change !== 'notReplayable') return tally.add({ ...call, change });
+          const hasOther = call.outcome.findings.flat().some((each) => each[0] === id && each[1] !== policy.version);
+          gaps[hasOther ? 'otherVersion' : 'notEvaluated']++;
+        },
+        onPassed: (passed) => (total = passed),
       });
-      if (changed.size === 0) continue;
-      await this.addPrincipals(slice, [...changed.values()], tally, pacer);
-      await this.addSamples(slice, [...changed.values()], sample);
-    }
-    const { otherVersion, notEvaluated } = scan.results()[0]!;
-    return { total: scan.total, ...tally.totals, otherVersion, notEvaluated, ...tally.breakdown(), sample };
+      return { total, ...gaps, ...tally.counts(), sample: await this.comparisons.entriesOf(tally.sample()) };
+    });
   }
 
   async ranking(range: TimeRange, limit: number, signal: AbortSignal): Promise<ImpactRanking> {
     await this.store.catchUp();
-    const policies = [...this.store.policies.values()].filter(
-      ({ status, enforcementMode }) => status === 'ACTIVE' && enforcementMode !== 'FULL',
-    );
-    const scan = new ImpactScan(this.tables, new Pacer(signal), policies);
+    const { policies, storedPolicies } = this.store.snapshot;
+    const rules = [...policies.active()].map(({ rule }) => rule).filter((rule) => rule.enforcementMode !== 'FULL');
+    const ranked = rules.map((rule) => ({ rule, activeSince: storedPolicies.get(rule.id)!.activeSince }));
+    const scan = new ImpactScan(this.tables, new Pacer(signal), ranked);
     for await (const slice of this.tables.slices(decisionsIn(range))) {
       signal.throwIfAborted();
       await scan.add(slice);
     }
-    const size = (counts: ImpactCounts): number => counts.wouldRefuse + counts.wouldAllow + counts.wouldTrim;
+    // What was not measured comes before what is known to change nothing.
+    const size = (item: RankedImpact): number => IMPACT_CHANGES.reduce((sum, kind) => sum + (item[kind] ?? 0.1), 0);
     const items = scan.results().toSorted((a, b) => size(b) - size(a) || (a.policyId < b.policyId ? -1 : 1));
     return { total: scan.total, items: items.slice(0, limit) };
-  }
-
-  private async addPrincipals(
-    slice: DaySlice,
-    changed: ChangedOutcome[],
-    tally: ChangeTally<ImpactChange>,
-    pacer: Pacer,
-  ): Promise<void> {
-    const rows = await this.tables.aggregate<{ change: ImpactChange; type: string; id: string; calls: number }>(
-      slice,
-      (sql) => {
-        const column = (field: keyof ChangedOutcome): string => sql.value(changed.map((outcome) => outcome[field]));
-        return `
-        SELECT x.change, x.type, c.principal AS id, count(*)::float8 AS calls
-        FROM ${sql.calls}
-          JOIN unnest(${column('id')}::bigint[], ${column('change')}::text[], ${column('principalType')}::text[])
-            AS x (id, change, type) ON x.id = c.outcome
-        WHERE ${sql.isCall} GROUP BY 1, 2, 3`;
-      },
-    );
-    for (const { change, type, id, calls } of rows) {
-      if (pacer.due) await pacer.pause();
-      tally.addToPrincipal(change, { type, id: unescapeText(id) }, calls);
-    }
-  }
-
-  private async addSamples(slice: DaySlice, changed: ChangedOutcome[], sample: Impact['sample']): Promise<void> {
-    for (const change of Object.keys(NO_IMPACT) as ImpactChange[]) {
-      const room = SAMPLE_SIZE - sample.filter((entry) => entry.change === change).length;
-      const latest = changed.filter((outcome) => outcome.change === change).toSorted((a, b) => b.newest - a.newest);
-      const oldestNeeded = room === 0 ? Infinity : (latest[room - 1]?.newest ?? 0);
-      const ids = latest.filter(({ newest }) => newest >= oldestNeeded).map(({ id }) => id);
-      if (ids.length === 0) continue;
-      for (const entry of await this.search.newestWith(slice, ids, room)) sample.push({ ...entry, change });
-    }
   }
 }

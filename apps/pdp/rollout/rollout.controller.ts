@@ -1,21 +1,17 @@
 import { PassThrough } from 'node:stream';
-import { Body, Controller, Get, HttpCode, Param, Post, Query, Res } from '@nestjs/common';
-import { IsBoolean, IsInt, Max, Min } from 'class-validator';
+import { applyDecorators, Body, Controller, Get, HttpCode, Param, Post, Query, Res } from '@nestjs/common';
+import { IsArray, IsBoolean, IsIn, IsInt, Matches, Max, Min } from 'class-validator';
 import type { FastifyReply } from 'fastify';
-import {
-  API_PREFIX,
-  LIMITS,
-  PdpError,
-  type Impact,
-  type ImpactRanking,
-  type Replay,
-  type ReplayRequest,
-} from '#contracts';
+import { ACCESS_CHANGES, API_PREFIX, CALL_CHANGES, LIMITS, PdpError, POLICY_ID } from '#contracts';
+import type { AccessChange, AccessChangeKind, CallChange, ChangedCall, Impact, ImpactRanking, Page } from '#contracts';
+import type { PreviewAccessRequest, PreviewCallsRequest, PreviewRequest, ReplayRequest } from '#contracts';
 import { TimeRangeDto, inOrder } from '../decision-log/log-query.dto.js';
+import { PageQueryDto } from '../http/paging.js';
 import { Reply, Route } from '../http/route.js';
+import { IsText } from '../http/validation.js';
 import { IsPolicyList, type PolicyInputDto } from '../policies/policy.dto.js';
 import { Impacts } from './impacts.js';
-import { Replays } from './replays.js';
+import { Previews, type OnProgress } from './previews.js';
 
 const NDJSON = 'application/x-ndjson';
 
@@ -30,11 +26,47 @@ class ReplayDto extends TimeRangeDto implements ReplayRequest {
   @IsBoolean() prune?: boolean;
 }
 
+function IsPolicyIds(): PropertyDecorator {
+  return applyDecorators(Matches(POLICY_ID, { each: true, message: '$property must hold only policy ids' }), IsArray());
+}
+
+class PreviewDto extends TimeRangeDto implements PreviewRequest {
+  /** As in the bulk write: a field left out keeps its stored value, or has its default. */
+  @IsPolicyList() policies!: PolicyInputDto[];
+  /** Delete every policy that is not listed. */
+  @IsBoolean() prune?: boolean;
+  /** The ids of stored policies to delete. */
+  @IsPolicyIds() delete?: string[];
+}
+
+class PreviewCallsDto extends PreviewDto implements PreviewCallsRequest {
+  /** Only the calls with this kind of change. */
+  @IsIn(CALL_CHANGES) change?: CallChange;
+  @IsInt() @Min(1) @Max(LIMITS.pageItems) limit: number = 100;
+  /** The previous page's nextCursor. */
+  @IsText() cursor?: string;
+}
+
+class PreviewAccessDto extends PageQueryDto implements PreviewAccessRequest {
+  /** As in the bulk write: a field left out keeps its stored value, or has its default. */
+  @IsPolicyList() policies!: PolicyInputDto[];
+  /** Delete every policy that is not listed. */
+  @IsBoolean() prune?: boolean;
+  /** The ids of stored policies to delete. */
+  @IsPolicyIds() delete?: string[];
+  /** Only the principals with this kind of change. */
+  @IsIn(ACCESS_CHANGES) change?: AccessChangeKind;
+  /** Only the changes to this tool. */
+  @IsText() tool?: string;
+}
+
+const BULK = { bodyLimit: LIMITS.bulkBytes };
+
 @Controller(API_PREFIX)
 export class RolloutController {
   constructor(
     private readonly impacts: Impacts,
-    private readonly replays: Replays,
+    private readonly previews: Previews,
   ) {}
 
   @Get('policies/:id/impact')
@@ -49,33 +81,61 @@ export class RolloutController {
     return this.impacts.ranking(inOrder(query), query.limit, untilClientLeaves(reply));
   }
 
+  /** @answer Preview */
+  @Post('previews')
+  @HttpCode(200)
+  @Route('author', "What a change to the policies would do to the logged calls, and to everyone's tools", BULK)
+  preview(@Body() request: PreviewDto, @Res() reply: FastifyReply): Promise<void> {
+    return sendWithProgress(reply, (signal, onProgress) => this.previews.preview(inOrder(request), signal, onProgress));
+  }
+
+  @Post('previews/calls')
+  @HttpCode(200)
+  @Route('author', 'List the logged calls that a change would change, oldest first', BULK)
+  calls(@Body() request: PreviewCallsDto, @Reply() reply: FastifyReply): Promise<Page<ChangedCall>> {
+    return this.previews.calls(inOrder(request), untilClientLeaves(reply));
+  }
+
+  @Post('previews/access')
+  @HttpCode(200)
+  @Route('author', 'List the agents and people whose tools a change would change', BULK)
+  access(@Body() request: PreviewAccessDto, @Reply() reply: FastifyReply): Promise<Page<AccessChange>> {
+    return this.previews.access(request, untilClientLeaves(reply));
+  }
+
   /** @answer Replay */
   @Post('replays')
   @HttpCode(200)
-  @Route('author', 'Decide the logged calls again with drafts, and count what changes', { bodyLimit: LIMITS.bulkBytes })
-  async replay(@Body() request: ReplayDto, @Res() reply: FastifyReply): Promise<void> {
-    const signal = untilClientLeaves(reply);
-    if (!reply.request.headers.accept?.includes(NDJSON)) {
-      return void reply.send((await this.replays.run(inOrder(request), signal)) satisfies Replay);
-    }
-    // The status goes out with the first line, so a bad draft still gets its own.
-    let lines: PassThrough | undefined;
-    const send = (line: object): void => {
-      if (!lines)
-        void reply
-          .type(NDJSON)
-          .header('x-accel-buffering', 'no')
-          .send((lines = new PassThrough()));
-      lines.write(`${JSON.stringify(line)}\n`);
-    };
-    try {
-      send(await this.replays.run(inOrder(request), signal, (progress) => send({ progress })));
-    } catch (error) {
-      if (!lines || !(error instanceof PdpError)) throw error;
-      send(error.toProblem());
-    } finally {
-      lines?.end();
-    }
+  @Route('author', 'Decide the logged calls again with drafts as FULL, and count what changes', BULK)
+  replay(@Body() request: ReplayDto, @Res() reply: FastifyReply): Promise<void> {
+    return sendWithProgress(reply, (signal, onProgress) => this.previews.replay(inOrder(request), signal, onProgress));
+  }
+}
+
+/** Sends lines of progress before the result, to a client that accepts them. */
+async function sendWithProgress(
+  reply: FastifyReply,
+  work: (signal: AbortSignal, onProgress?: OnProgress) => Promise<object>,
+): Promise<void> {
+  const signal = untilClientLeaves(reply);
+  if (!reply.request.headers.accept?.includes(NDJSON)) return void reply.send(await work(signal));
+  // The status goes out with the first line, so a bad draft still gets its own.
+  let lines: PassThrough | undefined;
+  const send = (line: object): void => {
+    if (!lines)
+      void reply
+        .type(NDJSON)
+        .header('x-accel-buffering', 'no')
+        .send((lines = new PassThrough()));
+    lines.write(`${JSON.stringify(line)}\n`);
+  };
+  try {
+    send(await work(signal, (progress) => send({ progress })));
+  } catch (error) {
+    if (!lines || !(error instanceof PdpError)) throw error;
+    send(error.toProblem());
+  } finally {
+    lines?.end();
   }
 }
 

@@ -9,7 +9,7 @@ import type { PolicySet } from '../policies/policy-set.js';
 import type { ScopeConstraint } from '../policies/policy.js';
 import { governs } from '../policies/rollout.js';
 
-const CAN_MISS = 8;
+export const CAN_MISS = 8;
 
 /** What a governing policy could do to a call of which part is withheld. */
 export interface PossibleResults {
@@ -56,7 +56,7 @@ export function possibleResultsIn(
   return possible;
 }
 
-const RESULTS = new Map<number, PolicyResult>([
+export const RESULTS = new Map<number, PolicyResult>([
   [CAN_HOLD, 'HELD'],
   [CAN_FAIL, 'NOT_HELD'],
   [CAN_ERR, 'ERROR'],

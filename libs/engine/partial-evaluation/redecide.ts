@@ -1,90 +1,189 @@
-import { MCP_DEFAULTS, TYPES, type McpContext, type Target, type Verdict } from '#contracts';
+import { MCP_DEFAULTS, TYPES } from '#contracts';
+import type { Amounts, EntityRef, McpContext, PolicyResult, Target, Verdict } from '#contracts';
 import { ContextRecord, NOTHING_SENT } from '../calls/context.js';
 import { applyKillSwitch, defaultMcp, deriveMcp, FIELDS_FROM_ENTITIES } from '../calls/mcp.js';
-import { findAction, forResource, isAllowedByDefault, resourcesOf, unknownToolRefusal } from '../calls/prepare.js';
+import { findAction, forResource, isAllowedByDefault, unknownToolRefusal } from '../calls/prepare.js';
+import type { EvaluationContext } from '../calls/prepare.js';
 import { targetUid } from '../calls/targets.js';
 import { withoutMandatory } from '../combine.js';
+import type { Admission, ResolvedCall, Rule } from '../decision-result.js';
 import { EntityView } from '../directory/entity-view.js';
 import { TruncatedTarget } from '../directory/target-node.js';
-import type { Admission, ResolvedCall } from '../decision-result.js';
+import { CAN_ERR, CAN_FAIL, CAN_HOLD } from '../language/partial-compiler.js';
+import { sameUid } from '../language/values.js';
+import type { PolicySet } from '../policies/policy-set.js';
+import type { PolicySource } from '../policies/policy.js';
+import type { SafeguardedCall } from '../safeguards/state.js';
 import type { Snapshot } from '../snapshot.js';
 import { Tool } from '../vocabulary/actions.js';
-import { bestCase, isCertain, possibleResultsIn, worstCase, type PossibleResults } from './possible-results.js';
-import { PartlyWithheldMcp, WithheldRecord, WithheldEntityView } from './withheld.js';
+import { loggedAmounts, loggedFound, loggedInput, type LoggedArguments } from './logged-arguments.js';
+import { needsArguments, withAnyArguments } from './needs-arguments.js';
+import { bestCase, CAN_MISS, isCertain, possibleResultsIn, worstCase } from './possible-results.js';
+import type { PossibleResults } from './possible-results.js';
+import { readsRemembered } from './policy-traits.js';
+import { PartlyWithheldMcp, WithheldEntityView, WithheldRecord } from './withheld.js';
+
+/** `MISSED` when the policy's scope did not match. */
+export type LoggedResult = PolicyResult | 'MISSED';
 
 /** What the log keeps of a call. */
-export interface LoggedCall extends Pick<
-  ResolvedCall,
-  'principal' | 'actionType' | 'action' | 'resource' | 'amounts' | 'found' | 'remembered'
-> {
+export interface LoggedCall
+  extends Pick<ResolvedCall, 'principal' | 'actionType' | 'action' | 'resource' | 'remembered'>, LoggedArguments {
   targets?: Target[];
   /** The fields that the caller sent, and the logged `argKeys`, `argumentDigest` and `targetKind`. */
   mcp: Partial<McpContext>;
-  /** The arguments' real names, if known: `argKeys` of a tool call whose caller did not send that field. */
-  argumentNames?: string[];
+  /** `mcp.sponsorUserId` as it was then. */
+  sponsorId?: string;
   invokingSystem?: string;
   hadEntities: boolean;
+  /** The principal's parents, when they were all that the request's entities held. */
+  parents?: EntityRef[];
   hadContext: boolean;
   refusesObligations?: boolean;
+  /** An AuthZEN call that left its arguments out. `perhaps` if the log can't tell that from one that had none. */
+  lacksArguments?: 'yes' | 'perhaps';
+  /** A policy's result for each of the call's resources, if the log has one for the same scope and conditions. */
+  resultsOf?(policy: PolicySource): LoggedResult[] | undefined;
 }
 
 const FIELDS_FROM_ARGUMENTS = ['argumentDigest', 'argKeys', 'targetKind'] as const;
 const ANY_CONTEXT = new WithheldRecord();
+const BITS = { HELD: CAN_HOLD, NOT_HELD: CAN_FAIL, ERROR: CAN_ERR, MISSED: CAN_MISS };
 
-/**
- * Decides a logged call again, as of `at`. Undefined when the decision or its obligations depend on data that was
- * not logged. `reason` and `policyIds` rest only on the policies whose result is certain.
- */
-export function redecide(snapshot: Snapshot, call: LoggedCall, at: number): Verdict | undefined {
-  const { vocabulary, directory, policies } = snapshot;
-  const view = call.hadEntities
-    ? new WithheldEntityView(directory, vocabulary, at)
-    : new EntityView(directory, vocabulary, at);
-  const action = findAction(vocabulary, call.actionType, call.action);
-  view.action = action;
-  const principal = view.resolve(call.principal);
-  const { agentId, refusal } = applyKillSwitch(snapshot, call.principal, call.mcp);
+/** A logged call as of its own time, with today's directory, to be decided again under any policies. */
+export class ReplayedCall implements SafeguardedCall, Admission {
+  readonly principal: EntityRef;
+  readonly agentId: string | undefined;
+  readonly mcp: McpContext;
+  readonly amounts: Amounts | undefined;
+  readonly refusal: Admission['refusal'];
+  readonly allowedByDefault: boolean;
+  /** Whether the request had entities or a context of its own, which are gone. */
+  readonly lacksRequestData: boolean;
+  private readonly context: ContextRecord;
+  private readonly evaluations: EvaluationContext[];
 
-  const isTool = action instanceof Tool;
-  const mcp = isTool ? deriveMcp(view, principal, agentId, action, MCP_DEFAULTS, call.mcp) : defaultMcp(call.mcp);
-  const withheld: string[] = isTool ? FIELDS_FROM_ARGUMENTS.filter((name) => call.mcp[name] === undefined) : [];
-  if (isTool && call.hadEntities && (agentId !== undefined || call.mcp.sponsorUserId)) {
-    withheld.push(...FIELDS_FROM_ENTITIES.filter((name) => call.mcp[name] === undefined));
+  /** `sums` are the arguments that budgets add up. Throws a PdpError for a call that today's schema would reject. */
+  constructor(
+    private readonly snapshot: Omit<Snapshot, 'policies'>,
+    readonly logged: LoggedCall,
+    readonly at: number,
+    sums: readonly string[] = [],
+  ) {
+    const { vocabulary, directory } = snapshot;
+    const { parents, remembered } = logged;
+    const lacksEntities = logged.hadEntities && !parents;
+    const view = new (lacksEntities ? WithheldEntityView : EntityView)(directory, vocabulary, at);
+    const action = findAction(vocabulary, logged.actionType, logged.action);
+    view.action = action;
+    if (parents) view.applyOverlay([{ uid: logged.principal, parents }]);
+    const principal = view.resolve(logged.principal);
+    const { agentId, refusal } = applyKillSwitch(snapshot, logged.principal, logged.mcp);
+
+    const isTool = action instanceof Tool;
+    const mcp = isTool ? deriveMcp(view, principal, agentId, action, MCP_DEFAULTS, logged.mcp) : defaultMcp(logged.mcp);
+    const withheld: string[] = isTool ? FIELDS_FROM_ARGUMENTS.filter((name) => logged.mcp[name] === undefined) : [];
+    if (isTool && lacksEntities && (agentId !== undefined || logged.mcp.sponsorUserId)) {
+      withheld.push(...FIELDS_FROM_ENTITIES.filter((name) => logged.mcp[name] === undefined));
+      // A limit by sponsor needs one, and the request may have named another than the directory does.
+      mcp.sponsorUserId = logged.sponsorId ?? mcp.sponsorUserId;
+    }
+    const sent = logged.hadContext ? ANY_CONTEXT : NOTHING_SENT;
+    const [knownMcp, input, found] = [new PartlyWithheldMcp(mcp, withheld), loggedInput(logged), loggedFound(logged)];
+    const context = new ContextRecord({ action, now: at, mcp: knownMcp, input, sent, found, remembered });
+    const evaluation = { principal, action: action.uid, context, entities: view };
+
+    this.principal = logged.principal;
+    this.agentId = agentId;
+    this.mcp = mcp;
+    this.amounts = loggedAmounts(logged, action, sums);
+    this.refusal = refusal ?? action.refusal ?? unknownToolRefusal(action, logged.invokingSystem);
+    this.allowedByDefault = isAllowedByDefault(principal, action);
+    this.lacksRequestData = lacksEntities || logged.hadContext;
+    this.context = context;
+    this.evaluations = resourcesOf(logged, snapshot).map((uid) => forResource(evaluation, uid));
   }
-  const input = new WithheldRecord(call.argumentNames);
-  const sent = call.hadContext ? ANY_CONTEXT : NOTHING_SENT;
-  const { found, remembered, amounts } = call;
-  const knownMcp = new PartlyWithheldMcp(mcp, withheld);
-  const context = new ContextRecord({ action, now: at, mcp: knownMcp, input, sent, found, remembered });
 
-  const admission = {
-    refusal: refusal ?? action.refusal ?? unknownToolRefusal(action, call.invokingSystem),
-    allowedByDefault: isAllowedByDefault(principal, action),
-    amounts,
-  };
-  const evaluation = { principal, action: action.uid, context, entities: view };
-  const truncated = new Set(call.targets?.filter((target) => target.truncated).map((target) => targetUid(target).id));
-  const possible = resourcesOf(call.resource, call.targets).map((uid) => {
-    const isTruncated = uid.type === TYPES.target && truncated.has(uid.id);
-    const resource = isTruncated ? new TruncatedTarget(uid.id, vocabulary.targetSlots, undefined) : uid;
-    return possibleResultsIn(forResource(evaluation, resource), uid.type, policies);
-  });
-  const verdict = certainVerdict(admission, possible);
-  // Applied last: for such a caller, a permit that holds is not always the better case.
-  const final = verdict && call.refusesObligations ? withoutMandatory(verdict) : verdict;
-  // An amount that no budget read at the time may have been one that can't be read.
-  const lacksAmount = final?.needs?.some(({ limit }) => limit?.sum !== undefined && amounts?.[limit.sum] === undefined);
-  return lacksAmount ? undefined : final;
+  /** A list for each resource. Where a result depends on data that was not logged, the logged result stands in. */
+  possibleResults(policies: PolicySet, remembered: string[] | undefined): PossibleResults[][] {
+    const context = remembered === this.logged.remembered ? undefined : this.context.with({ remembered });
+    return this.evaluations.map((evaluation, index) => {
+      const type = evaluation.resource!.type;
+      const list = possibleResultsIn(context ? { ...evaluation, context } : evaluation, type, policies);
+      for (const possible of list) {
+        if (isCertain(possible)) continue;
+        const logged = this.loggedBits(policies.get(possible.rule.id)!, possible.rule, index, remembered);
+        // Today's directory may rule the logged result out.
+        if (logged !== 0 && (logged & possible.results) === logged) possible.results = logged;
+      }
+      return list;
+    });
+  }
+
+  /** The same for the call with any arguments, which is what decides one that lacks them. */
+  withAnyArguments(policies: PolicySet): PossibleResults[][] {
+    return withAnyArguments({ ...this.snapshot, policies }, this.logged, this.prepared());
+  }
+
+  needsArguments(policies: PolicySet, allowed: Verdict, remembered: string[] | undefined): boolean {
+    return needsArguments({ ...this.snapshot, policies }, this.logged, this.prepared(remembered), allowed);
+  }
+
+  /**
+   * Undefined when the decision or its conditions depend on data that was not logged. `reason` and `policyIds` rest
+   * only on the policies whose result is certain.
+   */
+  certainVerdict(possible: PossibleResults[][]): Verdict | undefined {
+    const best = bestCase(this, possible);
+    if (!best.allowed) return best;
+    // An amount that no budget read at the time may have been one that can't be read.
+    if (best.needs?.some(({ limit }) => limit?.sum !== undefined && this.amounts?.[limit.sum] === undefined))
+      return undefined;
+    const worst = worstCase(this, possible);
+    const isSame =
+      worst.allowed && sameItems(worst.obligations, best.obligations) && sameItems(worst.needs, best.needs);
+    return isSame ? this.forCaller(worst) : undefined;
+  }
+
+  /** Applied last: for a caller that refuses obligations, a permit that holds is not always the better case. */
+  forCaller(verdict: Verdict): Verdict {
+    return this.logged.refusesObligations ? withoutMandatory(verdict) : verdict;
+  }
+
+  private prepared(remembered?: string[]): Parameters<typeof needsArguments>[2] {
+    return { call: this, context: this.context.with({ remembered }), evaluations: this.evaluations };
+  }
+
+  /** No bits when the log has no result that still applies. */
+  private loggedBits(policy: PolicySource, { effect }: Rule, index: number, remembered: string[] | undefined): number {
+    const results = this.logged.resultsOf?.(policy);
+    if (!results || results.length < this.evaluations.length) return 0;
+    if (readsRemembered(policy.syntax)) {
+      const then = this.logged.remembered;
+      // Without names, the policy either stopped before it read them, or erred for the lack of them.
+      if (then ? !remembered || !sameItems(then, remembered) : results.includes('ERROR')) return 0;
+    }
+    let bits = BITS[results[index]!];
+    // The lists after the last resource are for other readings of the arguments, and the log doesn't say of which.
+    for (const other of results.slice(this.evaluations.length)) if (other !== 'MISSED') bits |= BITS[other];
+    // A forbid needs to hold for only one reading.
+    return (effect === 'forbid' && bits & (CAN_HOLD | CAN_ERR)) || bits;
+  }
 }
 
-function certainVerdict(admission: Admission, possible: PossibleResults[][]): Verdict | undefined {
-  const best = bestCase(admission, possible);
-  if (!best.allowed || possible.every((list) => list.every(isCertain))) return best;
-  const worst = worstCase(admission, possible);
-  const isSame = worst.allowed && sameItems(worst.obligations, best.obligations) && sameItems(worst.needs, best.needs);
-  return isSame ? worst : undefined;
+/** In the order of the logged results. Truncated targets can look alike, and only the first of those is the resource. */
+function resourcesOf({ resource, targets }: LoggedCall, { vocabulary }: Pick<Snapshot, 'vocabulary'>): EntityRef[] {
+  if (!targets) return [resource];
+  const uids = targets.map(targetUid);
+  const truncated = new Set(uids.filter((_, at) => targets[at]!.truncated).map(({ id }) => id));
+  const own = uids.findIndex((uid) => sameUid(uid, resource));
+  return [resource, ...uids.filter((_, at) => at !== own)].map((uid) =>
+    uid.type === TYPES.target && truncated.has(uid.id)
+      ? new TruncatedTarget(uid.id, vocabulary.targetSlots, undefined)
+      : uid,
+  );
 }
 
-function sameItems<Item>(a: Item[] = [], b: Item[] = []): boolean {
+export function sameItems<Item>(a: readonly Item[] = [], b: readonly Item[] = []): boolean {
   return a.length === b.length && a.every((item, at) => item === b[at]);
 }

@@ -1,32 +1,69 @@
-import type { ImpactCounts } from '#contracts';
-import { combine, type PolicyFinding } from '#engine';
+import type { CallChange, ImpactCounts, Verdict } from '#contracts';
+import { changeBetween, combine, SafeguardState, type PolicyFinding, type Rule } from '#engine';
 import type { StoredOutcome } from '../format.js';
 
+export type ImpactChange = keyof ImpactCounts;
+type PolicyVersion = Pick<Rule, 'id' | 'version'>;
+
+const IMPACT_OF: Record<Exclude<CallChange, 'notReplayable'>, ImpactChange> = {
+  newlyRefused: 'wouldRefuse',
+  newlyLimited: 'wouldLimit',
+  newlyWaiting: 'wouldWait',
+  newlyAllowed: 'wouldAllow',
+  newlyRedacted: 'wouldRedact',
+  obligationsChanged: 'wouldTrim',
+};
+export const IMPACT_CHANGES: readonly ImpactChange[] = Object.values(IMPACT_OF);
+
+const NO_STATE = new SafeguardState();
+const NOBODY = { principal: { type: '', id: '' }, mcp: { sponsorUserId: '' } };
+
+function governed({ findings }: StoredOutcome, { id, version }: PolicyVersion): boolean {
+  return findings.some((list) => list.some((each) => each[0] === id && each[1] === version && each[6]));
+}
+
+/** False when the policy has done to these calls all that it can. The kill switch acts before it, in every gate mode. */
+export function mayHaveImpact(policy: PolicyVersion, outcome: StoredOutcome): boolean {
+  return !outcome.refusal && (outcome.gateMode === 'SHADOW' || !governed(outcome, policy));
+}
+
+/** Given a call's verdicts without a policy and with it as FULL, what the policy would do that it had not done then. */
+export function impactOn(
+  policy: PolicyVersion,
+  outcome: StoredOutcome,
+  without: Verdict,
+  after: Verdict,
+): ImpactChange | undefined {
+  const isEnforced = outcome.gateMode === 'ENFORCE';
+  // Behind a gate in shadow the call ran, even if other policies refuse it too.
+  const isOwnRefusal = !isEnforced && !after.allowed && after.policyIds.includes(policy.id);
+  const change = changeBetween(isOwnRefusal ? { ...without, allowed: true, reason: 'PERMITTED' } : without, after);
+  // A limit that governed the call fills sooner once it counts everyone.
+  if (!change || outcome.refusal || (change !== 'newlyLimited' && !mayHaveImpact(policy, outcome))) return undefined;
+  const counted = (isNew: boolean): ImpactChange | undefined => (isNew ? IMPACT_OF[change] : undefined);
+  if (change === 'newlyAllowed') return counted(!outcome.allowed && !governed(outcome, policy));
+  if (!after.allowed) return counted(outcome.allowed || !isEnforced || (change === 'newlyWaiting' && !without.allowed));
+  const wasApplied = isEnforced && outcome.obligations.some(({ policyId }) => policyId === policy.id);
+  return counted(outcome.allowed && !wasApplied);
+}
+
 /**
- * What one policy does to calls with this outcome once it is FULL and the gate enforces, the others as they were.
- * `own` is the policy's part of `findings`. Impact counts by this, and the filter `refusedBy` lists by it.
+ * The same by the logged results alone, with the other policies as they were and with room in every limit. `own` is the
+ * policy's part of `findings`. The ranking counts by this, and the filter `refusedBy` lists by it.
  */
 export function changeOnPromotion(
   outcome: StoredOutcome,
   findings: PolicyFinding[][],
   own: PolicyFinding[],
-): keyof ImpactCounts | undefined {
-  // The kill switch acts in every gate mode, and before any policy.
-  if (outcome.refusal) return undefined;
-  const { id, effect } = own[0]!.rule;
-  const forbids = effect === 'forbid' && own.some(({ result }) => result !== 'NOT_HELD');
-  const enforced = outcome.gateMode === 'ENFORCE';
-  const wentThrough = outcome.allowed || !enforced;
-  if (effect === 'forbid') return forbids && wentThrough ? 'wouldRefuse' : undefined;
-
-  const after = combine(outcome, findings, ({ rule, governs }) => governs || rule.id === id);
-  if (!after.allowed) {
-    if (!wentThrough) return undefined;
-    const without = combine(outcome, findings, ({ rule, governs }) => governs && rule.id !== id);
-    return without.allowed || after.policyIds.includes(id) ? 'wouldRefuse' : undefined;
-  }
-  if (!outcome.allowed) return 'wouldAllow';
-  const isOwn = ({ policyId }: { policyId: string }): boolean => policyId === id;
-  const alreadyApplied = enforced && outcome.obligations.some(isOwn);
-  return after.obligations.some(isOwn) && !alreadyApplied ? 'wouldTrim' : undefined;
+): ImpactChange | undefined {
+  const policy = own[0]!.rule;
+  if (policy.effect === 'forbid' && own.every(({ result }) => result === 'NOT_HELD')) return undefined;
+  const verdictIf = (isFull: boolean): Verdict => {
+    const verdict = combine(outcome, findings, ({ rule, governs }) => (rule.id === policy.id ? isFull : governs));
+    const needs = verdict.needs?.map((safeguard) => ({ ...safeguard, limit: undefined }));
+    return NO_STATE.check({ ...verdict, needs }, NOBODY, 0, ({ policyId }) =>
+      outcome.allowed && outcome.needs?.some((each) => each.policyId === policyId) ? 'approved' : undefined,
+    );
+  };
+  return impactOn(policy, outcome, verdictIf(false), verdictIf(true));
 }

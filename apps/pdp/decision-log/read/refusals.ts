@@ -11,7 +11,7 @@ interface Tables {
   lookUp<Row>(slice: DaySlice, statement: (sql: SliceSql) => string): Promise<Row[]>;
 }
 
-/** Finds the outcomes that a policy would refuse. */
+/** Finds the outcomes that a policy would refuse, or hold for approval. */
 export class Refusals {
   /** An outcome's id is made from its content, so an answer never goes out of date. */
   private readonly known = new LRUCache<string, boolean>({ maxSize: REMEMBERED, sizeCalculation: () => 1 });
@@ -61,5 +61,6 @@ export class Refusals {
 function wouldRefuse(outcome: StoredOutcome, policyId: string): boolean {
   const findings = findingsOf(outcome);
   const own = findings.flat().filter(({ rule }) => rule.id === policyId);
-  return own.length > 0 && changeOnPromotion(outcome, findings, own) === 'wouldRefuse';
+  const change = own.length > 0 && changeOnPromotion(outcome, findings, own);
+  return change === 'wouldRefuse' || change === 'wouldWait';
 }

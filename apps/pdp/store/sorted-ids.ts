@@ -15,7 +15,7 @@ export class SortedIds {
   private readonly listings = new LRUCache<string, Listing>({ ttl: KEEP_MS, ttlAutopurge: true });
 
   /** Holds every id of these types that has been stored since `revision`. It may also hold deleted ones. */
-  of(snapshot: Snapshot, types: string[], revision: number): Promise<string[]> {
+  of(snapshot: Pick<Snapshot, 'revision' | 'directory'>, types: string[], revision: number): Promise<string[]> {
     const key = types.join(' ');
     const known = this.listings.get(key);
     if (known && known.revision >= Math.min(revision, snapshot.revision) && known.revision <= snapshot.revision) {
