@@ -21,6 +21,7 @@ const ORDERS = [
     'libs/client',
     'libs/mcp',
     'libs/spool',
+    'libs/tracing',
     'libs/yaml-source',
     'libs/cedar',
     'libs/engine',

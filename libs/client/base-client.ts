@@ -1,4 +1,4 @@
-import { API_PREFIX, ERROR_STATUS, PdpError, messageOf, type Problem } from '#contracts';
+import { API_PREFIX, ERROR_STATUS, PdpError, messageOf, type Problem, type TraceContext } from '#contracts';
 import { transport } from '#transport';
 
 export interface ClientOptions {
@@ -12,6 +12,8 @@ export interface ClientOptions {
 export interface CallOptions {
   signal?: AbortSignal;
   timeoutMs?: number;
+  /** The trace that the request is part of. */
+  trace?: TraceContext;
 }
 
 export interface WriteOptions extends CallOptions {
@@ -37,7 +39,7 @@ export class BaseClient {
 
   /** A path that starts with a slash is at the service's root; any other is under the REST prefix. */
   protected async send<Answer>(method: string, path: string, call: SendOptions = {}): Promise<Answer> {
-    const headers: Record<string, string> = { authorization: `Bearer ${this.options.key}` };
+    const headers: Record<string, string> = { ...call.trace, authorization: `Bearer ${this.options.key}` };
     if (call.body !== undefined) headers['content-type'] = 'application/json';
     if (call.ifRevision !== undefined) headers['if-match'] = `"${call.ifRevision}"`;
     if (call.onLine) headers.accept = 'application/x-ndjson';

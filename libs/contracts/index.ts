@@ -18,3 +18,4 @@ export * from './safeguards.js';
 export type * from './schemas.js';
 export * from './sensitive.js';
 export * from './service.js';
+export * from './trace-context.js';

@@ -1,0 +1,2 @@
+export type { Attributes, Span } from './span.js';
+export { Tracing } from './tracing.js';
