@@ -10,8 +10,11 @@ const State = z.object({
   callerKeys: z.record(z.string(), z.string()),
   /** The company has been loaded, so a later run leaves the user's changes alone. */
   loaded: z.boolean(),
+  /** Set once the back office has been loaded. */
+  approverKey: z.string().optional(),
   url: z.string().optional(),
   mcpUrl: z.string().optional(),
+  officeUrl: z.string().optional(),
 });
 
 /** What the demo keeps between runs. The service stores only the keys' hashes. */

@@ -63,7 +63,7 @@ function callsOf(name: string): () => { name: string; arguments: Record<string, 
   };
 }
 
-async function connect(mcpUrl: string, key: string): Promise<Client> {
+export async function connect(mcpUrl: string, key: string): Promise<Client> {
   const client = new Client({ name: 'mcp-pdp-demo', version: '1.0.0' });
   const requestInit = { headers: { authorization: `Bearer ${key}` } };
   await client.connect(new StreamableHTTPClientTransport(new URL(mcpUrl), { requestInit }));
@@ -73,7 +73,7 @@ async function connect(mcpUrl: string, key: string): Promise<Client> {
 /** Makes real MCP calls as the company's people and agents. */
 export async function sendTraffic(mcpUrl: string, keys: Record<string, string>, count: number): Promise<CallCounts> {
   const counts = { answered: 0, refused: 0 };
-  const names = CALLERS.map(({ name }) => name).filter((name) => name in keys);
+  const names = CALLERS.map(({ name }) => name).filter((name) => count > 0 && name in keys);
   const callers = await Promise.all(
     names.map(async (name) => ({ name, client: await connect(mcpUrl, keys[name]!), next: callsOf(name) })),
   );

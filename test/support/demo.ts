@@ -8,6 +8,9 @@ export interface TestDemo {
   url: string;
   adminKey: string;
   mcpUrl: string;
+  /** The back office, behind the gateway. */
+  officeUrl: string;
+  approverKey: string;
   /** By name: `jane.doe`, `jane.doe@desk-assistant`, `ada.okafor` (an administrator), `report-bot` and others. */
   callerKeys: Record<string, string>;
   /** Holds the admin key. */
@@ -37,13 +40,15 @@ export async function startDemo({
   if (!program.running) throw new Error(`ended with ${await program.exited}:\n${program.stdout}${program.stderr}`);
 
   const state = JSON.parse(readFileSync(join(dataDir, 'demo.json'), 'utf8')) as TestDemo;
-  const { url, adminKey, mcpUrl, callerKeys } = state;
+  const { url, adminKey, mcpUrl, officeUrl, approverKey, callerKeys } = state;
   const client = new PdpClient({ url, key: adminKey });
   await eventually(async () => (await client.getSummary()).total >= calls);
   return {
     url,
     adminKey,
     mcpUrl,
+    officeUrl,
+    approverKey,
     callerKeys,
     client,
     dataDir,

@@ -87,6 +87,32 @@ export function describeOutages(fixture: GateFixture) {
     expect(await fixture.events(tool, 6)).toHaveLength(6);
   });
 
+  test.each([
+    ['unavailable', problem(503, 'STATE_UNAVAILABLE')],
+    ['slow', 'frozen'],
+  ])("a safeguard's state that is %s refuses its own call, and leaves the breaker closed", async (_, fault) => {
+    const gate = await gateWith({ breakerFailures: 1, ...(fault === 'frozen' && { timeoutMs: 800 }) });
+    const caller = await gate.authenticate(fixture.janeKey);
+    Object.assign(relay, { fault, only: '/decisions' });
+    const before = questions();
+    const covered = gate.call({ caller, action: 'covered' }, async () => ({ result: {} }));
+    await eventually(() => questions() > before);
+    relay.fault = undefined;
+    expect(await covered).toMatchObject(UNAVAILABLE);
+    expect(await callThrough(gate, fixture.janeKey, 'open')).toHaveProperty('result');
+  });
+
+  test('a service that answers no decision in time opens the breaker', async () => {
+    const gate = await gateWith({ breakerFailures: 1, timeoutMs: 300 });
+    const caller = await eventually(async () => {
+      const identified = await gate.authenticate(fixture.janeKey);
+      return !identified.stale && identified;
+    });
+    Object.assign(relay, { fault: 'frozen', only: '/decisions' });
+    expect(await gate.call({ caller, action: 'late' }, async () => ({ result: {} }))).toMatchObject(UNAVAILABLE);
+    expect(await metric(gate, 'mcp_pdp_gate_breaker_open')).toBe(1);
+  });
+
   test('calls past the limits, or that the service rejects, are refused and leave the breaker closed', async () => {
     const gate = await gateWith({ breakerFailures: 1 });
     const tools = [{ name: 'aimed', group: 'aims:all', target: 'HUMAN', targetArgument: 'id' }];
