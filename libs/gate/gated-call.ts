@@ -170,7 +170,7 @@ export class GatedCall implements RunningCall {
       return refusalFor(answer.reason);
     }
     if (settings.mode === 'SHADOW') return undefined;
-    if (answer.allowed && answer.needs) this.viewable ??= new Set();
+    if (answer.allowed && answer.safeguarded) this.viewable ??= new Set();
     const { continues } = this.call;
     if (answer.allowed || (continues && wasGivenEarlier(answer)))
       return this.addObligations(continues ? [...continues.obligations, ...answer.obligations] : answer.obligations);
@@ -304,7 +304,7 @@ export class GatedCall implements RunningCall {
     // The service gets such integers rounded, so it can't make the digest itself.
     if (hasLargeIntegers(args)) request.mcp = { ...request.mcp, argumentDigest: this.digest };
     const answer = await this.requestDecision(request, timeoutMs);
-    if (!isRefusal(answer) && (answer.needs || isSafeguardCode(answer.reason))) covered.add(this.caller, action);
+    if (!isRefusal(answer) && answer.safeguarded) covered.add(this.caller, action);
     observe();
     if (isRefusal(answer)) this.fallbackDecision = answer.kind === 'DENIED' ? 'DENY' : 'UNAVAILABLE';
     else this.answer = answer;
@@ -322,7 +322,7 @@ export class GatedCall implements RunningCall {
       this.requestDecision(this.guardRequest(userId, isRepeat), timeoutMs),
     );
     if (isRefusal(answer)) return answer;
-    if (answer.allowed && answer.needs) (this.viewable ??= new Set()).add(userId);
+    if (answer.allowed && answer.safeguarded) (this.viewable ??= new Set()).add(userId);
     if (answer.allowed || (isRepeat && wasGivenEarlier(answer))) return this.addObligations(answer.obligations);
     if (isSafeguardCode(answer.reason)) return safeguardRefusal(answer);
     const why = answer.reason === 'NO_POLICY' ? 'NO_PERMIT' : answer.reason;

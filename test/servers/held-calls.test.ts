@@ -79,7 +79,9 @@ async function gated(sdk, options?) {
     await transport.handleRequest(request, response);
   };
   const handle = sdk === 1 ? handleV1 : toNodeHandler(createMcpHandler(() => withTools(new McpServer(INFO), gate)));
-  const url = await serve((request, response) => requireCaller(request, response, () => void handle(request, response)));
+  const url = await serve((request, response) =>
+    requireCaller(request, response, () => void handle(request, response)),
+  );
   return { gate, url };
 }
 

@@ -11,6 +11,7 @@ export function answerOf(decisionId: string, result: CheckedResult, revision: nu
     policyIds,
     obligations,
     message,
+    safeguarded: result.needs && true,
     retryAfterSeconds,
     approval,
     shadow,
