@@ -1,6 +1,6 @@
 import type { EntityRef } from './entities.js';
 import type { Obligation, Reason } from './decisions.js';
-import type { ApprovalRef } from './safeguards.js';
+import type { ApprovalRef, Safeguard } from './safeguards.js';
 
 export const AUTHZEN_PREFIX = '/access/v1';
 
@@ -33,7 +33,11 @@ export type SearchKind = 'subject' | 'resource' | 'action';
 
 export type AuthzenResult<Kind extends SearchKind = SearchKind> = (Kind extends 'action'
   ? { name: string }
-  : EntityRef) & { obligations?: AuthzenObligation[] };
+  : EntityRef) & {
+  obligations?: AuthzenObligation[];
+  /** The limits, approvals and names that such a call depends on. A search checks none of them. */
+  needs?: Safeguard[];
+};
 
 export interface AuthzenPage<Kind extends SearchKind = SearchKind> {
   /** `next_token` is empty on the last page. */

@@ -6,6 +6,7 @@ import { entities } from './with-service/entities.js';
 import { guards } from './with-service/guards.js';
 import { log } from './with-service/log.js';
 import { policyFiles } from './with-service/policy-files.js';
+import { safeguards } from './with-service/safeguards.js';
 import { workspace } from './helpers.js';
 
 // The groups share one service, because starting it takes longer than any of them.
@@ -27,3 +28,4 @@ describe('the log', () => log(context));
 describe('administration', () => administration(context));
 describe('entities', () => entities(context));
 describe('enforced policies', () => guards(context));
+describe('safeguards', () => safeguards(context));

@@ -6,6 +6,7 @@ import {
   PdpError,
   SEARCH_LIMITS,
   TYPES,
+  describeSafeguard,
   type AuthzenRequest,
   type AuthzenResult,
   type CatalogTool,
@@ -131,17 +132,24 @@ async function findStored(client: PdpClient, text: string): Promise<EntityRef> {
   return ref;
 }
 
-function report<Result extends Pick<AuthzenResult, 'obligations'>>(
+function report<Result extends Pick<AuthzenResult, 'obligations' | 'needs'>>(
   options: JsonOption,
   results: Result[],
   heading: string,
   nameOf: (result: Result) => string,
 ): void {
   const obligationsOf = ({ obligations = [] }: Result): string =>
-    obligations.map(({ properties: { type, params } }) => [type, params.fields].filter(Boolean).join(' ')).join('; ');
+    obligations
+      .map(({ properties: { type, params } }) => [type, params.fields ?? params.kinds].filter(Boolean).join(' '))
+      .join('; ');
+  const needsOf = ({ needs = [] }: Result): string => needs.flatMap(describeSafeguard).join('; ');
   show(options, results, () =>
     paragraphs(
-      table(results, { [heading]: nameOf, OBLIGATIONS: obligationsOf }),
+      table(results, {
+        [heading]: nameOf,
+        OBLIGATIONS: obligationsOf,
+        ...(results.some(needsOf) && { NEEDS: needsOf }),
+      }),
       results.length > 0 && count(results.length, heading.toLowerCase()),
     ),
   );

@@ -37,7 +37,8 @@ export class Searcher {
     const pacer = new Pacer();
     const now = Date.now();
     // A search reads no state: it checks no limit or approval, and nothing is remembered.
-    const decideNow = (call: DecisionRequest): Verdict => decide(snapshot, call, now, []);
+    let verdict: Verdict | undefined;
+    const decideNow = (call: DecisionRequest): Verdict => (verdict = decide(snapshot, call, now, []));
     const page = (token: string): AuthzenPage => ({ page: { next_token: token, count: results.length }, results });
     let fault: PdpError | undefined;
     let decided = position.from !== '';
@@ -54,7 +55,8 @@ export class Searcher {
         decided ||= context?.error?.code !== 'NOT_APPLICABLE';
         if (!decision || (kind !== 'action' && !exists(snapshot, request[kind]))) continue;
         if (results.length === position.limit) return page(encodeToken({ ...position, from: id }));
-        results.push(kind === 'action' ? { name: id, ...context } : { type: request[kind].type, id, ...context });
+        const terms = { ...context, needs: verdict?.needs };
+        results.push(kind === 'action' ? { name: id, ...terms } : { type: request[kind].type, id, ...terms });
       } catch (error) {
         fault ??= callersFault(error);
       }
