@@ -75,7 +75,7 @@ export interface LogFilter extends TimeRange {
   principal?: string;
   /** Calls whose answer or shadow outcome names this policy. */
   policyId?: string;
-  /** The calls that this policy's impact counts as `wouldRefuse`. */
+  /** The calls that this policy would refuse or hold for approval, by the results that were logged for it. */
   refusedBy?: string;
   /** A target's value, or a folder, domain, schema, table or program that targets are within. */
   target?: string;

@@ -26,7 +26,7 @@ export type AccessChangeKind = (typeof ACCESS_CHANGES)[number];
 
 /** The principals and tools with the most changed calls. */
 export interface Breakdown<Counts> {
-  byPrincipal: (Counts & { principal: EntityRef })[];
+  byPrincipal: (Counts & { principal: EntityRef; principalName?: string })[];
   byTool: (Counts & { tool: string })[];
 }
 

@@ -129,12 +129,14 @@ export function filterCases(context) {
         const { wouldRefuse, wouldWait } = await client.getImpact(refusedBy, range);
         expect([wouldRefuse, wouldWait]).toEqual(refusedBy === 'ask-a' ? [0, names.length] : [names.length, 0]);
       }
+      const named = { principal: ALICE.uid, principalName: 'Alice Ng' };
+      expect(await client.getImpact('ask-a', range)).toMatchObject({ byPrincipal: [named], sample: [named] });
       const before = { to: range.from };
-      for (const refusedBy of ['MCP-01', 'MCP-06']) {
-        const { wouldRefuse, sample } = await client.getImpact(refusedBy, before);
-        const { items } = await client.listDecisions({ refusedBy, ...before, limit: 10 });
-        expect(idsOf(items)).toEqual(idsOf(sample.filter(({ change }) => change === 'wouldRefuse')));
-        expect((await client.getSummary({ refusedBy, ...before })).total).toBe(wouldRefuse);
+      const { items } = await client.getImpactRanking({ ...before, limit: 100 });
+      const refusing = items.filter(({ wouldRefuse }) => wouldRefuse > 0);
+      expect(refusing.length).toBeGreaterThan(2);
+      for (const { policyId: refusedBy, wouldRefuse } of refusing) {
+        expect((await client.getSummary({ refusedBy, ...before })).total, refusedBy).toBe(wouldRefuse);
       }
       await expect(client.listDecisions({ refusedBy: 'few-a' })).rejects.toThrow(/is a limit.*preview/);
       await expect(client.getSummary({ refusedBy: 'none' })).rejects.toMatchObject({ code: 'NOT_FOUND' });

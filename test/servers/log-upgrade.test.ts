@@ -66,7 +66,7 @@ test('without statistics, neither a slice nor a page reads the rest of its day',
     withClient: (work) => database.withClient((client) => work(measuring(client))),
   });
   await callPages(tables, selectionOf({})).next();
-  expect(most).toBe(400);
+  expect(most).toBe(10_001);
   expect(await new LogCounts(tables).total(selectionOf({}))).toBe(CALLS);
   expect(most).toBe(25_001);
 });

@@ -36,7 +36,7 @@ export function addLogCommands(program: Command): void {
     .option('--tool <action>', 'calls of this tool')
     .option('--target <value>', 'calls on this target, or within this folder, domain, schema, table or program')
     .option('--policy <id>', 'calls whose answer or shadow outcome names this policy')
-    .option('--refused-by <id>', 'calls that went through, and that this policy would refuse once enforced')
+    .option('--refused-by <id>', 'calls that this policy would refuse or hold for approval once enforced')
     .option('--system <name>', 'calls from this invoking system, such as mcp')
     .addOption(choice('--decision <decision>', 'calls with this decision', LOGGED_DECISIONS))
     .addOption(choice('--reason <reason>', 'calls with this reason', REASONS))
@@ -67,6 +67,11 @@ async function showEntry(id: string, { json, ...others }: LogOptions): Promise<v
 async function showLog({ json, limit, format, follow, summary, policy, system, ...rest }: LogOptions): Promise<void> {
   const client = connect();
   const filter: LogFilter = { ...rest, policyId: policy, invokingSystem: system };
+  if (filter.refusedBy !== undefined && process.stdout.isTTY) {
+    note(
+      `This goes by results that were logged while the policy was active. For its present text on all calls: mcp-pdp impact ${filter.refusedBy}`,
+    );
+  }
   const list = (page: object): ReturnType<typeof client.listDecisions> => client.listDecisions({ ...filter, ...page });
   const exporter = format === 'csv' ? csvRows : format === 'jsonl' ? jsonLines : undefined;
 

@@ -1,5 +1,5 @@
 import type { Breakdown, Impact, LogEntry, PdpClient, Replay, ReplayRequest } from '#client';
-import { shortRef } from '../service.js';
+import { withName } from '../names.js';
 import { obligationText, outcomeText, targetsText } from '../terminal/decisions.js';
 import { failCheck } from '../terminal/failure.js';
 import { count, fields, note, paragraphs, table } from '../terminal/output.js';
@@ -79,14 +79,18 @@ function describe<Name extends string, Sample extends LogEntry & { change: Name 
   const columns = {
     EXAMPLE: (entry: Sample) => labels[entry.change].toLowerCase(),
     TIME: (entry: Sample) => entry.timestamp,
-    PRINCIPAL: (entry: Sample) => shortRef(entry.principal),
+    PRINCIPAL: (entry: Sample) => withName(entry.principal, entry.principalName),
     ACTION: (entry: Sample) => entry.action,
     ON: ({ targets, resource, action }: Sample) =>
       targetsText(targets) ?? (resource?.id === action ? '' : resource?.id),
   };
   return paragraphs(
     `${heading}\n${fields(Object.fromEntries(names.map((name) => [`  ${labels[name]}`, result[name]])))}`,
-    table(result.byPrincipal.slice(0, SHOWN_ROWS), { PRINCIPAL: (row) => shortRef(row.principal), ...counts }, ''),
+    table(
+      result.byPrincipal.slice(0, SHOWN_ROWS),
+      { PRINCIPAL: (row) => withName(row.principal, row.principalName), ...counts },
+      '',
+    ),
     table(result.byTool.slice(0, SHOWN_ROWS), { TOOL: (row) => row.tool, ...counts }, ''),
     table(examples, { ...columns, ...moreColumns }, ''),
   );

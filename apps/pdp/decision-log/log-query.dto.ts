@@ -33,7 +33,7 @@ export class LogFilterDto extends TimeRangeDto implements LogFilter {
   @IsText() principal?: string;
   /** A policy that the answer or the shadow outcome names. */
   @IsText() policyId?: string;
-  /** A policy, for the calls that its impact counts as wouldRefuse. */
+  /** A policy, for the calls that it would refuse or hold for approval, by the results that were logged for it. */
   @IsText() refusedBy?: string;
   /** A target's value, or a folder, domain, schema, table or program that targets are within. */
   @IsText() target?: string;

@@ -1,4 +1,5 @@
 import type { Breakdown } from '#contracts';
+import type { Directory } from '#engine';
 import { copyString } from '../decision-log/read/call-pages.js';
 import type { FoundCall } from './call-scan.js';
 
@@ -45,13 +46,14 @@ export class ChangeTally<Change extends string> {
     return [...this.latest.values()].flat().toSorted((a, b) => (a.id < b.id ? 1 : -1));
   }
 
-  counts(): Counts<Change> & Breakdown<Counts<Change>> & { behindShadowGate: Counts<Change> } {
+  counts(directory: Directory): Counts<Change> & Breakdown<Counts<Change>> & { behindShadowGate: Counts<Change> } {
     return {
       ...this.totals,
       behindShadowGate: this.behindShadowGate,
       byPrincipal: this.principals.top().map(({ key, counts }) => {
         const space = key.indexOf(' ');
-        return { principal: { type: key.slice(0, space), id: key.slice(space + 1) }, ...counts };
+        const principal = { type: key.slice(0, space), id: key.slice(space + 1) };
+        return { principal, principalName: directory.nameOf(principal), ...counts };
       }),
       byTool: this.tools.top().map(({ key, counts }) => ({ tool: key, ...counts })),
     };

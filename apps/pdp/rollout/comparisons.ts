@@ -3,6 +3,7 @@ import type { ChangedCall, PreviewRequest, TimeRange } from '#contracts';
 import { commonVerdict, PolicyChange, readsRemembered, type Pair, type PolicySet } from '#engine';
 import { Database } from '../database/database.js';
 import { dayOf, timeOf } from '../decision-log/days.js';
+import { LogFilters } from '../decision-log/read/log-filters.js';
 import { LogTables } from '../decision-log/read/log-tables.js';
 import { decisionsIn, sliceOf } from '../decision-log/read/selection.js';
 import { Pacer } from '../pacer.js';
@@ -38,6 +39,7 @@ export class Comparisons {
     private readonly store: Store,
     private readonly drafts: Drafts,
     private readonly tables: LogTables,
+    private readonly filters: LogFilters,
     private readonly database: Database,
   ) {}
 
@@ -85,7 +87,7 @@ export class Comparisons {
         sliceOf(decisionsIn({}), day),
         (sql) => `SELECT * FROM ${sql.calls} WHERE id = ANY(${sql.value(ids)}::uuid[])`,
       );
-      for (const entry of found) entries.set(entry.decisionId, entry);
+      for (const entry of found) entries.set(entry.decisionId, this.filters.withName(entry));
     }
     return calls.flatMap(({ id, change, verdicts }) => {
       const [before, after] = ([0, 1] as const).map((side) => commonVerdict(verdicts.map((pair) => pair[side])));

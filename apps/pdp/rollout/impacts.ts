@@ -49,7 +49,12 @@ export class Impacts {
         },
         onPassed: (passed) => (total = passed),
       });
-      return { total, ...gaps, ...tally.counts(), sample: await this.comparisons.entriesOf(tally.sample()) };
+      return {
+        total,
+        ...gaps,
+        ...tally.counts(this.store.snapshot.directory),
+        sample: await this.comparisons.entriesOf(tally.sample()),
+      };
     });
   }
 

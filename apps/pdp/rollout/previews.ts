@@ -151,7 +151,11 @@ export class Previews {
       },
     });
     report();
-    return { total, ...tally.counts(), sample: await this.comparisons.entriesOf(tally.sample()) };
+    return {
+      total,
+      ...tally.counts(this.store.snapshot.directory),
+      sample: await this.comparisons.entriesOf(tally.sample()),
+    };
   }
 
   /** A cursor starts with `head`, which ties it to the request and to the stored policies. `length` texts follow. */

@@ -84,6 +84,11 @@ export class SliceSql {
     ].join(' AND ');
   }
 
+  /** The same, for calls that are looked up one by one. */
+  get isThisCall(): string {
+    return `${this.isInRange} AND ${this.isCaller} AND ${this.hasTarget}`;
+  }
+
   get isOutcome(): string {
     return `o.day = ${this.value(dateOf(this.slice.day))} AND ${this.isOutcomeOfAnyDay}`;
   }
@@ -122,13 +127,11 @@ export class SliceSql {
 
   /** The newest calls for which `key` is `value`. Only the index on the key and the id gives this order. */
   newestBy(key: string, value: string, limit: number, condition = 'true'): string {
-    const { lowId, highId, target } = this.slice;
-    const hasTarget =
-      target === undefined ? 'true' : `(SELECT true FROM ${this.targetRows()} AND t.call = c.id LIMIT 1)`;
+    const { lowId, highId } = this.slice;
     return `
       SELECT c.* FROM ${this.calls}
       WHERE (${key}, c.id) >= (${value}, ${this.value(lowId)}::uuid) AND (${key}, c.id) < (${value}, ${this.value(highId)}::uuid)
-        AND ${this.isCaller} AND ${condition} AND ${hasTarget}
+        AND ${this.isCaller} AND ${condition} AND ${this.hasTarget}
       ORDER BY ${key} DESC, c.id DESC LIMIT ${limit}`;
   }
 
@@ -148,6 +151,11 @@ export class SliceSql {
     const hashes = keys.map((key) => keyOfHash(`'${hashKey(key)}'`));
     const { lowId, highId } = this.slice;
     return `log_targets t WHERE t.key IN (${hashes.join()}) AND t.call >= ${this.value(lowId)} AND t.call < ${this.value(highId)}`;
+  }
+
+  private get hasTarget(): string {
+    if (this.slice.target === undefined) return 'true';
+    return `(SELECT true FROM ${this.targetRows()} AND t.call = c.id LIMIT 1)`;
   }
 
   private get targetKeys(): string[] {
