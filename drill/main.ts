@@ -17,6 +17,7 @@ const DRILLS: Record<string, string> = {
   restart: 'a rolling restart, and SIGTERM under load',
   overload: 'ten times the load, and slow clients',
   'gateway-flood': 'one caller floods the gateway with the largest legal calls',
+  export: 'an export is killed again and again, while a node is cut off',
   restore: 'a restore from a backup made as docs/operations.md says',
 };
 

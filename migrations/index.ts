@@ -4,6 +4,7 @@ import { DecisionLog1798800000003 } from './1798800000003-decision-log.js';
 import { CatalogsAndLog1798800000004 } from './1798800000004-catalogs-and-log.js';
 import { Safeguards1798800000005 } from './1798800000005-safeguards.js';
 import { LogFilters1798800000006 } from './1798800000006-log-filters.js';
+import { Export1798800000007 } from './1798800000007-export.js';
 
 export const MIGRATIONS = [
   Store1798800000001,
@@ -12,4 +13,5 @@ export const MIGRATIONS = [
   CatalogsAndLog1798800000004,
   Safeguards1798800000005,
   LogFilters1798800000006,
+  Export1798800000007,
 ];

@@ -1,7 +1,10 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DecisionRequest, PdpClient, PolicyInput } from '#client';
 import { residentMb } from '#support/metrics';
-import { startService, type TestService } from '#support/service';
+import { CLI, temporaryFolder } from '#support/processes';
+import { ADMIN_KEY, startService, type TestService } from '#support/service';
 import { fillLog } from '../fill-log.js';
 import { FILTERS, firstPageMs, impactMs, prepareTraffic } from '../log-queries.js';
 import { elapsedMs, median, percentile, sampleMs, type Measurement, type Suite } from '../report.js';
@@ -48,6 +51,7 @@ export const run: Suite = async function* ({ quick }) {
     const name = 'summary, ranking and impact ranking together';
     yield { name, value: median(await sampleMs(3, overview)), unit: 'ms', atMost: 1000 };
 
+    yield* exportRates(service, calls);
     yield* previews(client);
     yield* previewUnderLoad(service, traffic.calls(2000), quick ? 300 : 3000);
   } finally {
@@ -73,6 +77,23 @@ async function* previews(client: PdpClient): AsyncGenerator<Measurement> {
   let principals = 0;
   const ms = await elapsedMs(async () => (principals = (await client.preview(noCalls, options)).access.total));
   yield { name: "preview of everyone's tools", value: (principals / ms) * 1000, unit: 'principals/s', atLeast: 20_000 };
+}
+
+/** The real command, from the oldest row until it has caught up. */
+async function* exportRates({ url }: TestService, calls: number): AsyncGenerator<Measurement> {
+  for (const format of ['jsonl', 'ocsf']) {
+    const args = [CLI, 'log', '--format', format, '--cursor-file', join(temporaryFolder(), 'cursor')];
+    let rows = 0;
+    const ms = await elapsedMs(async () => {
+      const env = { PDP_URL: url, PDP_KEY: ADMIN_KEY };
+      const { stdout } = spawn(process.execPath, args, { env, stdio: ['ignore', 'pipe', 'inherit'] });
+      for await (const chunk of stdout as AsyncIterable<Buffer>) {
+        for (let at = chunk.indexOf(10); at >= 0; at = chunk.indexOf(10, at + 1)) rows++;
+      }
+    });
+    if (rows < calls) throw new Error(`the export has ${rows} of ${calls} calls`);
+    yield { name: `export with a cursor file: ${format}`, value: (rows / ms) * 1000, unit: 'rows/s' };
+  }
 }
 
 async function* previewUnderLoad(

@@ -204,8 +204,13 @@ export class PdpClient extends BaseClient {
   }
 
   /** Newest first. */
-  listChanges(query?: Api.PageQuery & { kind?: Api.ChangeKind; subject?: string }): Promise<Api.Page<Api.Change>> {
+  listChanges(query?: Api.PageQuery & Api.ChangeFilter): Promise<Api.Page<Api.Change>> {
     return this.send('GET', 'changes', { query });
+  }
+
+  /** Oldest first. */
+  readChangeFeed(query?: Api.FeedQuery & Api.ChangeFilter, options?: CallOptions): Promise<Api.FeedPage<Api.Change>> {
+    return this.send('GET', 'changes/feed', { ...options, query });
   }
 
   listNodes(query?: Api.PageQuery): Promise<Api.Page<Api.NodeInfo>> {
@@ -219,6 +224,14 @@ export class PdpClient extends BaseClient {
   /** Newest first. */
   listDecisions(query?: Api.LogFilter & Api.PageQuery): Promise<Api.Page<Api.LogEntry>> {
     return this.send('GET', 'decisions', { query });
+  }
+
+  /** In the order of arrival. Only with `events` are there rows that are not entries. */
+  readLogFeed(
+    query?: Api.FeedQuery & Api.LogFilter & { events?: boolean },
+    options?: CallOptions,
+  ): Promise<Api.FeedPage<Api.LogRow>> {
+    return this.send('GET', 'decisions/feed', { ...options, query });
   }
 
   getDecision(id: string): Promise<Api.LogEntry> {

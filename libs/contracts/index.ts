@@ -5,6 +5,7 @@ export * from './catalogs.js';
 export * from './decisions.js';
 export * from './entities.js';
 export * from './errors.js';
+export * from './feeds.js';
 export * from './gates.js';
 export * from './json.js';
 export * from './limits.js';

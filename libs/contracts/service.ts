@@ -34,6 +34,8 @@ export const CHANGE_KINDS = ['policy', 'entity', 'schema', 'catalog', 'key'] as 
 export type ChangeKind = (typeof CHANGE_KINDS)[number];
 
 export interface Change {
+  /** Rises with each change. */
+  id: number;
   revision: number;
   at: string;
   /** The name of the key that made the change. */
@@ -45,6 +47,19 @@ export interface Change {
   subject: string;
   /** For an update, each changed field as `{from, to}`. */
   detail: JsonObject;
+}
+
+export interface ChangeFilter {
+  kind?: ChangeKind;
+  /** A whole subject, or the plain id of an entity of any type. */
+  subject?: string;
+  /** The name or id of a key. */
+  actor?: string;
+  revision?: number;
+  /** An ISO 8601 instant, included. */
+  from?: string;
+  /** An ISO 8601 instant, excluded. */
+  to?: string;
 }
 
 export interface NodeInfo {

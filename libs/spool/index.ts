@@ -1,2 +1,2 @@
-export { lockFolder } from './lock.js';
+export { lockFile, lockFolder } from './lock.js';
 export { Spool, type SpoolBatch, type SpoolOptions } from './spool.js';

@@ -8,7 +8,12 @@ import { tryLock } from 'fs-native-extensions';
  */
 export function lockFolder(folder: string): (() => void) | undefined {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const file = openSync(join(folder, 'lock'), 'a+', 0o600);
+  return lockFile(join(folder, 'lock'));
+}
+
+/** The same for one file, which it creates and leaves empty. */
+export function lockFile(path: string): (() => void) | undefined {
+  const file = openSync(path, 'a+', 0o600);
   let held = false;
   try {
     held = tryLock(file);

@@ -3,6 +3,7 @@ import { ADMIN_KEY, startService, type TestService } from '#support/service';
 import { administration } from './with-service/administration.js';
 import type { Context } from './with-service/context.js';
 import { entities } from './with-service/entities.js';
+import { exporting } from './with-service/export.js';
 import { guards } from './with-service/guards.js';
 import { log } from './with-service/log.js';
 import { policyFiles } from './with-service/policy-files.js';
@@ -25,6 +26,7 @@ const context: Context = {
 
 describe('policies as files', () => policyFiles(context));
 describe('the log', () => log(context));
+describe('exports', () => exporting(context));
 describe('administration', () => administration(context));
 describe('entities', () => entities(context));
 describe('enforced policies', () => guards(context));

@@ -32,6 +32,8 @@ export const ROUTES: Record<string, string> = {
   'GET schema': 'admin author auditor',
   'GET keys': 'admin author auditor',
   'GET changes': 'admin author auditor',
+  'GET changes/feed': 'admin author auditor',
+  'GET decisions/feed': 'admin author auditor',
   'GET nodes': 'admin author auditor',
   'GET decisions': 'admin author auditor',
   'GET decisions/summary': 'admin author auditor',

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { PdpClient } from '#client';
 import { all, storeContents } from '#support/contents';
+import { readFeed } from '#support/feeds';
 import { createDatabase, sql, type TestDatabase } from '#support/postgres';
 import { ROOT, eventually, temporaryFolder } from '#support/processes';
 import { startService, type TestService } from '#support/service';
@@ -50,6 +51,22 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.startsWith('stored-for
     expect(await all((page) => service.client.listDecisions(page))).toMatchObject(expected.log);
     expect((await service.client.getSummary()).total).toBe(expected.log.length);
     expect(service.program.stderr).not.toContain('set aside');
+  });
+
+  it('has all of them, and all of its changes, in the feeds', async () => {
+    const { client } = service;
+    const { items } = await readFeed((page) => client.readLogFeed({ ...page, events: true }));
+    const idsOf = (rows: { decisionId: string }[]) => rows.map(({ decisionId }) => decisionId).toSorted();
+    expect(idsOf(items.filter(({ type }) => type !== 'GATE_EVENT'))).toEqual(idsOf(expected.log));
+    expect(idsOf(items.filter(({ type }) => type === 'GATE_EVENT'))).toEqual(
+      idsOf(expected.log.filter(({ toolCall }) => toolCall)),
+    );
+    const changes = (await readFeed((page) => client.readChangeFeed(page))).items;
+    expect(changes.toReversed()).toMatchObject(expected.store.changes);
+
+    const bulk = changes.find(({ action, detail }) => action === 'imported' && (detail.count as number) > 1)!;
+    const id = JSON.parse((bulk.detail.entities as string[])[0]!.replace(/^[\w:]+/, ''));
+    expect((await client.listChanges({ subject: id })).items).toContainEqual(bulk);
   });
 
   it('knows its keys', async () => {

@@ -2,6 +2,7 @@ import { afterAll, beforeAll } from 'vitest';
 import { LogTraffic } from '#support/log-traffic';
 import { startService } from '#support/service';
 import { filterCases } from './filter-cases.ts';
+import { feedCases } from './feed-cases.ts';
 import { queryCases } from './query-cases.ts';
 import { restartCases } from './restart-cases.ts';
 import { rolloutCases } from './rollout-cases.ts';
@@ -16,6 +17,7 @@ export function logSuite(database) {
   afterAll(() => context.service?.dispose());
   queryCases(context);
   rolloutCases(context);
+  feedCases(context);
   restartCases(context);
   filterCases(context);
 }

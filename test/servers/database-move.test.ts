@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { PdpClient, TYPES } from '#client';
 import { all, storeContents } from '#support/contents';
+import { readFeed } from '#support/feeds';
 import { LogTraffic, decideAndLog } from '#support/log-traffic';
 import { createDatabase, sql, type TestDatabase } from '#support/postgres';
 import { ROOT, runCli, temporaryFolder } from '#support/processes';
@@ -16,7 +17,7 @@ import { eventOf } from '../log/helpers.ts';
 // These run in order, as one folder's life.
 const OLD_SPOOL = join(ROOT, 'test/fixtures/log-format-1');
 let service: TestService, target: TestDatabase, folder: string;
-let key: string, store, log;
+let key: string, store, log, cursors;
 
 const cli = (args: string, DATABASE_URL?: string, PDP_DATA_DIR = folder) =>
   runCli(args.split(' '), { env: { DATABASE_URL, PDP_DATA_DIR, PORT: '0' } });
@@ -41,6 +42,7 @@ beforeAll(async () => {
   key = (await client.createKey({ name: 'kept', role: 'auditor' })).key;
   await client.sendEvents([eventOf({}, Date.now() - 200 * 86_400_000), eventOf()]);
   await decideAndLog(client, traffic.calls(6000));
+  cursors = { log: await client.readLogFeed({ limit: 1000 }), changes: await client.readChangeFeed({ start: 'now' }) };
   log = await all((page) => client.listDecisions({ ...page, limit: 1000 }));
 });
 afterAll(async () => {
@@ -108,6 +110,10 @@ it('a move takes the store, the keys, the log and the spool', async () => {
   expect((await new PdpClient({ url, key }).getOwnKey()).name).toBe('kept');
   await client.putEntities([{ uid: { type: TYPES.role, id: 'after' } }]);
   expect((await client.listChanges()).items[0]).toMatchObject({ kind: 'entity' });
+  const rest = await readFeed((page) => client.readLogFeed({ ...page, limit: 1000 }), cursors.log.nextCursor);
+  const idsOf = (rows) => rows.map(({ decisionId }) => decisionId).toSorted();
+  expect(idsOf([...cursors.log.items, ...rest.items])).toEqual(idsOf(moved));
+  expect((await client.readChangeFeed({ cursor: cursors.changes.nextCursor })).items).toHaveLength(2);
   await service.program.stop();
 });
 

@@ -1,7 +1,9 @@
 import { Option, type Command } from 'commander';
-import { GATE_MODES, LOGGED_DECISIONS, REASONS, type LogFilter } from '#client';
-import { followLog } from '../log/follow.js';
+import { GATE_MODES, LOGGED_DECISIONS, REASONS, type LogEntry, type LogFilter, type LogRow } from '#client';
+import { checkExportFormat, cursorFileOption } from '../log/export-options.js';
+import { followFeed, type Feed } from '../log/follow.js';
 import { csvRows, describeEntry, entryTable, liveRows } from '../log/formats.js';
+import { logRowToOcsf } from '../log/ocsf.js';
 import { choice, defineWithJson, integer, withTimeRange } from '../options.js';
 import { listAll, pages } from '../paging.js';
 import { connect, parseRef } from '../service.js';
@@ -13,8 +15,9 @@ interface LogOptions extends JsonOption, LogFilter {
   policy?: string;
   system?: string;
   limit?: number;
-  format?: 'table' | 'jsonl' | 'csv';
+  format?: 'table' | 'jsonl' | 'csv' | 'ocsf';
   follow?: boolean;
+  cursorFile?: string;
   summary?: boolean;
 }
 
@@ -28,6 +31,7 @@ export function addLogCommands(program: Command): void {
     'log --refused-by MCP-05 --from 7d',
     'log --follow --policy MCP-05',
     'log --from 24h --format csv > decisions.csv',
+    'log --follow --cursor-file log.cursor --format ocsf >> decisions.ocsf',
   ]);
   const idOf = (text: string): string => parseRef(text)?.id ?? text;
   withTimeRange(log)
@@ -47,11 +51,14 @@ export function addLogCommands(program: Command): void {
       integer(0),
     )
     .addOption(
-      choice('--format <format>', 'jsonl and csv export every match', ['table', 'jsonl', 'csv']).conflicts('json'),
+      choice('--format <format>', 'all but table export every match', ['table', 'jsonl', 'csv', 'ocsf']).conflicts(
+        'json',
+      ),
     )
     .addOption(
       new Option('-f, --follow', 'keep printing decisions as they arrive; with --json, one a line').conflicts('to'),
     )
+    .addOption(cursorFileOption())
     .addOption(new Option('--summary', 'print counts by decision').conflicts(['follow', 'format', 'limit']))
     .action((id: string | undefined, options: LogOptions) =>
       id === undefined ? showLog(options) : showEntry(id, options),
@@ -64,7 +71,17 @@ async function showEntry(id: string, { json, ...others }: LogOptions): Promise<v
   show({ json }, entry, () => describeEntry(entry));
 }
 
-async function showLog({ json, limit, format, follow, summary, policy, system, ...rest }: LogOptions): Promise<void> {
+async function showLog({
+  json,
+  limit,
+  format,
+  follow,
+  cursorFile,
+  summary,
+  policy,
+  system,
+  ...rest
+}: LogOptions): Promise<void> {
   const client = connect();
   const filter: LogFilter = { ...rest, policyId: policy, invokingSystem: system };
   if (filter.refusedBy !== undefined && process.stdout.isTTY) {
@@ -73,7 +90,9 @@ async function showLog({ json, limit, format, follow, summary, policy, system, .
     );
   }
   const list = (page: object): ReturnType<typeof client.listDecisions> => client.listDecisions({ ...filter, ...page });
-  const exporter = format === 'csv' ? csvRows : format === 'jsonl' ? jsonLines : undefined;
+  const convert = format === 'ocsf' ? logRowToOcsf : undefined;
+  const lines = (batches: AsyncIterable<LogEntry[]>): AsyncIterable<string> => jsonLines(batches, convert);
+  const exporter = format === 'csv' ? csvRows : format === 'jsonl' || format === 'ocsf' ? lines : undefined;
 
   if (summary) {
     const counts = await client.getSummary(filter);
@@ -85,8 +104,19 @@ async function showLog({ json, limit, format, follow, summary, policy, system, .
         'Ran behind a gate in shadow': counts.ranInShadow,
       }),
     );
+  } else if (cursorFile !== undefined) {
+    checkExportFormat(format);
+    const { exportFeed } = await import('../log/export.js');
+    const feed: Feed<LogRow> = (query, options) => client.readLogFeed({ ...filter, ...query, events: true }, options);
+    await exportFeed({ command: 'log', filter, cursorFile, follow, feed, convert });
   } else if (follow) {
-    await stream((exporter ?? (json ? jsonLines : liveRows))(followLog(client, filter, limit ?? DEFAULT_INITIAL_ROWS)));
+    const feed: Feed<LogRow> = (query, options) => client.readLogFeed({ ...filter, ...query }, options);
+    const tail = {
+      newest: () => listAll(list, limit ?? DEFAULT_INITIAL_ROWS),
+      idOf: (row: LogEntry) => row.decisionId,
+    };
+    const batches = followFeed(feed as Feed<LogEntry>, filter.from && limit === undefined ? undefined : tail);
+    await stream((exporter ?? (json ? lines : liveRows))(batches));
   } else if (exporter) {
     await withProgress('Exporting decisions', (report) => stream(exporter(pages(list, limit, report))));
   } else if (json) {

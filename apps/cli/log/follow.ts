@@ -1,108 +1,65 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PdpError, type LogEntry, type LogFilter, type PdpClient, type TimeRange } from '#client';
-import { listAll } from '../paging.js';
+import { LIMITS, PdpError, type CallOptions, type FeedPage, type FeedQuery } from '#client';
 import { note, oneLine } from '../terminal/output.js';
 
-const POLL_MS = 500;
-/** Rows usually become visible within two seconds, and not in order: this much is read again on each poll. */
-const REREAD_MS = 3000;
-/** Before that, the count is compared with the rows seen, which catches a node that drains its spool late. */
-const RECOUNT_MS = 120_000;
-const POLLS_PER_RECOUNT = 4;
+const POLL_MS = 250;
+const RETRY_MS = 1000;
+const OUTAGE_STATUSES = [408, 503];
 
-const timeOf = (entry: LogEntry): number => Date.parse(entry.timestamp);
-const oldestFirst = (entries: LogEntry[]): LogEntry[] => entries.toReversed().sort((a, b) => timeOf(a) - timeOf(b));
+export type Feed<Item> = (query: FeedQuery, options?: CallOptions) => Promise<FeedPage<Item>>;
 
-/** The newest `initialRows` rows, then each new row exactly once. It waits out an outage of the service. */
-export async function* followLog(
-  client: PdpClient,
-  filter: LogFilter,
-  initialRows: number,
-): AsyncGenerator<LogEntry[]> {
-  const tail = new LogTail(client, filter);
-  yield await tail.start(initialRows);
+interface ReadOptions {
+  cursor?: string;
+  /** Waits for new rows, and through outages, where it would otherwise end. */
+  follow?: boolean;
+  /** Ends it between two pages. */
+  signal?: AbortSignal;
+}
+
+/** The pages of a feed, from its cursor or else from its oldest row. */
+export async function* feedPages<Item>(
+  feed: Feed<Item>,
+  { cursor, follow, signal }: ReadOptions,
+): AsyncGenerator<FeedPage<Item>> {
+  const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
   let down = false;
-  for (let poll = 1; ; poll++) {
-    await sleep(POLL_MS);
+  while (!signal?.aborted) {
+    let page: FeedPage<Item>;
     try {
-      const entries = await tail.poll(poll % POLLS_PER_RECOUNT === 0);
-      if (down) note('The service answers again.');
-      down = false;
-      if (entries.length > 0) yield entries;
+      page = await feed({ cursor, limit: LIMITS.pageItems }, { signal });
     } catch (error) {
-      if (!(error instanceof PdpError) || error.status !== 503) throw error;
+      if (signal?.aborted) return;
+      if (!follow || !(error instanceof PdpError) || !OUTAGE_STATUSES.includes(error.status)) throw error;
       if (!down) note(`${oneLine(error.message)}; still trying`);
       down = true;
+      await pause(RETRY_MS);
+      continue;
     }
+    if (down) note('The service answers again.');
+    down = false;
+    yield page;
+    cursor = page.nextCursor;
+    if (page.more) continue;
+    if (!follow) return;
+    await pause(POLL_MS);
   }
 }
 
-class LogTail {
-  /** The id and time of every row from `windowStart` on that has been read. */
-  private readonly seen = new Map<string, number>();
-  private windowStart: number;
-  private newest = 0;
+interface Tail<Item> {
+  /** The rows to begin with, the newest first. */
+  newest: () => Promise<Item[]>;
+  idOf: (item: Item) => unknown;
+}
 
-  constructor(
-    private readonly client: PdpClient,
-    private readonly filter: LogFilter,
-  ) {
-    this.windowStart = filter.from ? Date.parse(filter.from) : 0;
-  }
-
-  async start(initialRows: number): Promise<LogEntry[]> {
-    const [latest] = await this.read({}, 1);
-    if (latest) {
-      this.remember([latest]);
-      this.windowStart = this.edge;
-      this.remember(await this.read(this.range(this.windowStart)));
-    }
-    const entries = await this.read({}, initialRows);
-    this.remember(entries);
-    return oldestFirst(entries);
-  }
-
-  /** Changes nothing unless every request succeeds, so it can be tried again. */
-  async poll(recount: boolean): Promise<LogEntry[]> {
-    const { edge } = this;
-    const from = recount && (await this.hasLateRows(edge)) ? this.windowStart : edge;
-    const entries = (await this.read(this.range(from))).filter((entry) => !this.seen.has(entry.decisionId));
-    this.remember(entries);
-    if (recount) this.forgetBefore(edge - RECOUNT_MS);
-    return oldestFirst(entries);
-  }
-
-  private get edge(): number {
-    return Math.max(this.windowStart, this.newest - REREAD_MS);
-  }
-
-  private async hasLateRows(edge: number): Promise<boolean> {
-    if (edge === this.windowStart) return false;
-    const { total } = await this.client.getSummary({ ...this.filter, ...this.range(this.windowStart, edge) });
-    let known = 0;
-    for (const time of this.seen.values()) if (time >= this.windowStart && time < edge) known++;
-    return total > known;
-  }
-
-  private remember(entries: LogEntry[]): void {
-    for (const entry of entries) {
-      this.seen.set(entry.decisionId, timeOf(entry));
-      // One row from a clock that runs ahead must not move the window past everyone else's.
-      this.newest = Math.max(this.newest, Math.min(timeOf(entry), Date.now()));
-    }
-  }
-
-  private forgetBefore(time: number): void {
-    this.windowStart = Math.max(this.windowStart, time);
-    for (const [id, seenTime] of this.seen) if (seenTime < this.windowStart) this.seen.delete(id);
-  }
-
-  private range(from: number, to?: number): TimeRange {
-    const instant = (time?: number): string | undefined => (time ? new Date(time).toISOString() : undefined);
-    return { from: instant(from), to: instant(to) };
-  }
-
-  private read(range: TimeRange, limit?: number): Promise<LogEntry[]> {
-    return listAll((page) => this.client.listDecisions({ ...this.filter, ...range, ...page }), limit);
+/** Each row once, for ever: the whole feed, or with `tail` its newest rows and those that arrive from now on. */
+export async function* followFeed<Item>(feed: Feed<Item>, tail?: Tail<Item>): AsyncGenerator<Item[]> {
+  // The cursor is taken first, so a row that arrives meanwhile can be in both, but not in neither.
+  const start = tail && (await feed({ start: 'now', limit: 1 }));
+  const first = tail ? (await tail.newest()).toReversed() : [];
+  const shown = new Set(first.map((item) => tail!.idOf(item)));
+  const isNew = (item: Item): boolean => !shown.has(tail?.idOf(item));
+  yield [...first, ...(start?.items.filter(isNew) ?? [])];
+  for await (const { items } of feedPages(feed, { cursor: start?.nextCursor, follow: true })) {
+    if (items.length > 0) yield items.filter(isNew);
   }
 }

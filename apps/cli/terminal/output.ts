@@ -114,8 +114,15 @@ export async function stream(chunks: AsyncIterable<string>): Promise<void> {
   });
 }
 
-export async function* jsonLines(batches: AsyncIterable<unknown[]>): AsyncGenerator<string> {
-  for await (const batch of batches) yield inert(batch.map((item) => `${JSON.stringify(item)}\n`).join(''));
+export function jsonLinesOf(items: unknown[]): string {
+  return inert(items.map((item) => `${JSON.stringify(item)}\n`).join(''));
+}
+
+export async function* jsonLines<Item>(
+  batches: AsyncIterable<Item[]>,
+  convert?: (item: Item) => unknown,
+): AsyncGenerator<string> {
+  for await (const batch of batches) yield jsonLinesOf(convert ? batch.map(convert) : batch);
 }
 
 /** A JSON array with one item a line. It is closed only once every batch has arrived. */

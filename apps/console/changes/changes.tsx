@@ -14,6 +14,8 @@ import { Empty } from '../ui/states';
 import { ListCard, type Column } from '../ui/table';
 
 const KINDS = optionsOf(CHANGE_KINDS);
+/** A catalog's change has a field for each tool, and can have thousands. */
+const SHOWN_FIELDS = 200;
 
 function transitionOf(value: Json): { from?: Json; to?: Json } | undefined {
   return typeof value === 'object' && value !== null && ('from' in value || 'to' in value) ? value : undefined;
@@ -28,6 +30,7 @@ const nameOf = ({ kind, subject, detail }: Change): string =>
 /** The short values among the details. The others are only named. */
 function summarizeDetail(change: Change): string {
   return Object.entries(change.detail)
+    .slice(0, SHOWN_FIELDS)
     .filter(([, value]) => !isEmptyList(value) && value !== nameOf(change))
     .map(([field, value]) => {
       const moved = transitionOf(value);
@@ -41,10 +44,16 @@ const spelledOut = (value: Json | undefined): string =>
   typeof value === 'string' ? value : JSON.stringify(value ?? null, null, 2);
 
 export function Changes(): ReactNode {
-  const [{ kind, subject }, , bind] = useUrlState();
+  const [{ kind, subject, actor, revision }, , bind] = useUrlState();
   const [opened, setOpened] = useState<Change>();
-  const pages = usePages(['changes', kind, subject], (page) =>
-    api().listChanges({ kind: kind as ChangeKind, subject, ...page }),
+  const pages = usePages(['changes', kind, subject, actor, revision], (page) =>
+    api().listChanges({
+      kind: kind as ChangeKind,
+      subject,
+      actor,
+      revision: revision ? Number(revision) : undefined,
+      ...page,
+    }),
   );
   const columns: Column<Change>[] = [
     { title: 'Time (UTC)', kind: 'tight', cell: ({ at }) => utc(at), open: setOpened },
@@ -64,13 +73,15 @@ export function Changes(): ReactNode {
   ];
   const empty = (
     <Empty icon={History} title="No change matches">
-      The subject must be a whole ID.
+      The subject must be a whole ID, and the author a key's whole name.
     </Empty>
   );
   return (
     <Page title="Changes" lead="Who changed which policy, entity, catalog or key, and when.">
       <ListCard label="Changes" pages={pages} columns={columns} empty={empty}>
         <Filter bare label="Subject" placeholder="Subject, such as a policy ID" {...bind('subject')} />
+        <Filter bare label="By" placeholder="By, a key's name" {...bind('actor')} />
+        <Filter bare label="Revision" placeholder="Revision, for all of one write" {...bind('revision')} />
         <Select bare label="Kind" options={{ '': 'Any kind', ...KINDS }} {...bind('kind')} />
       </ListCard>
       {opened && (
@@ -83,18 +94,26 @@ export function Changes(): ReactNode {
               Revision: opened.revision,
             }}
           />
-          {Object.entries(opened.detail).map(([field, value]) => {
-            const change = transitionOf(value);
-            return (
-              <Section key={field} title={field}>
-                {change ? (
-                  <Diff before={spelledOut(change.from)} after={spelledOut(change.to)} />
-                ) : (
-                  <Code text={spelledOut(value)} />
-                )}
-              </Section>
-            );
-          })}
+          {Object.entries(opened.detail)
+            .slice(0, SHOWN_FIELDS)
+            .map(([field, value]) => {
+              const change = transitionOf(value);
+              return (
+                <Section key={field} title={field}>
+                  {change ? (
+                    <Diff before={spelledOut(change.from)} after={spelledOut(change.to)} />
+                  ) : (
+                    <Code text={spelledOut(value)} />
+                  )}
+                </Section>
+              );
+            })}
+          {Object.keys(opened.detail).length > SHOWN_FIELDS && (
+            <p className="muted">
+              These are the first {SHOWN_FIELDS}. <code>mcp-pdp changes --revision {opened.revision} --json</code> has
+              all.
+            </p>
+          )}
         </Dialog>
       )}
     </Page>

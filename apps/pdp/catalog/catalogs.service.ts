@@ -19,6 +19,7 @@ import { flagsIn, saveFindings } from '../policies/policy-rows.js';
 import { whenPrepared, type Actor, type Write } from '../store/write.js';
 import type { CatalogStamp } from '../store/replica.js';
 import { Store } from '../store/store.js';
+import { catalogDifferences } from './catalog-differences.js';
 import { changedTools } from './fetched-catalog.js';
 import { VocabularyChange, type Assessment } from './vocabulary-change.js';
 import { loadCatalogsAndSchema } from './vocabulary-loader.js';
@@ -86,7 +87,7 @@ export class CatalogsService {
       const stored = this.stored(name);
       const since = this.summaryOf(name).held?.since ?? write.at.toISOString();
       const held = { since, disarmed: summarizeErrors(disarmed)[1], tools: changedTools(name, stored, fetched) };
-      return this.save(write, name, stored, this.unchanged(), held);
+      return this.save(write, name, stored, this.unchanged(), held, catalogDifferences(stored, fetched));
     });
   }
 
@@ -155,6 +156,7 @@ export class CatalogsService {
     catalog: Catalog,
     assessment: Assessment,
     held: HeldCatalog | undefined,
+    heldBack: object = {},
   ): Promise<CatalogWriteResult> {
     const { vocabulary, catalogStamps } = this.store.snapshot;
     const before = catalogStamps.get(name);
@@ -166,10 +168,11 @@ export class CatalogsService {
     // TypeORM's row type can't expand the recursive JSON type of a tool's schema.
     await write.manager.upsert<object>(CatalogRow, row, ['name']);
     if (isEdited)
-      return resultOf(name, catalog, stamp, assessment, await this.record(write, name, catalog, assessment));
+      return resultOf(name, catalog, stamp, assessment, await this.record(write, name, catalog, assessment, held));
     const detail = {
       closed: { from: before?.held?.tools ?? [], to: held?.tools ?? [] },
       disarms: policyIdsIn(held?.disarmed),
+      ...heldBack,
     };
     write.record('catalog', held ? 'held' : 'updated', name, detail);
     return resultOf(name, catalog, stamp, assessment, []);
@@ -181,14 +184,18 @@ export class CatalogsService {
     name: string,
     catalog: Catalog | null,
     assessment: Assessment,
+    held?: HeldCatalog,
   ): Promise<Diagnostic[]> {
     const flagged = await saveFindings(write, assessment.findings);
     const before = this.store.snapshot.vocabulary.catalogs.get(name);
+    const wasHeld = this.store.snapshot.catalogStamps.get(name)?.held;
     write.record('catalog', catalog ? (before ? 'updated' : 'created') : 'deleted', name, {
       added: toolsOnlyIn(catalog, before),
       removed: toolsOnlyIn(before, catalog),
       flagged: policyIdsIn(flagged),
       ...(assessment.disarmed.length > 0 && { disarmed: policyIdsIn(assessment.disarmed) }),
+      ...(wasHeld && !held && { closed: { from: wasHeld.tools, to: [] } }),
+      ...catalogDifferences(before, catalog ?? undefined),
     });
     return flagged;
   }

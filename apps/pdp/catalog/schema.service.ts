@@ -5,6 +5,7 @@ import { PdpError, formatRef, type Diagnostic, type Entity, type JsonObject, typ
 import { parseEntity, type EntityType, type Vocabulary } from '#engine';
 import { scan } from '../database/scan.js';
 import { SchemaRow } from '../database/tables.js';
+import { entityChange, recordEntityChanges, type EntityChange } from '../directory/entity-changes.js';
 import { saveEntities, type EntityRow } from '../directory/entity-rows.js';
 import { summarize } from '../policies/validation-cache.js';
 import { policyIdsIn, refuseDisarming } from '../policies/disarming.js';
@@ -97,14 +98,17 @@ function refuse(what: string, errors: Diagnostic[]): void {
 // A value can fit both schemas and mean something else in the new one: a string that is now an IP address.
 async function refitEntities(write: Write, vocabulary: Vocabulary, types: string[]): Promise<void> {
   const errors: Diagnostic[] = [];
+  const changes: (EntityChange | undefined)[] = [];
   const sql = 'SELECT body AS entity, aged_from AS "agedFrom" FROM entities WHERE body IS NOT NULL AND type = ANY($1)';
   for await (const rows of scan<EntityRow>(write.manager, sql, [types])) {
     const changed: EntityRow[] = [];
     for (const { entity, agedFrom } of rows) {
       try {
         const refitted = parseEntity(entity, vocabulary) as Entity;
-        if (!isDeepStrictEqual(JSON.parse(JSON.stringify(refitted)), entity))
-          changed.push({ entity: refitted, agedFrom });
+        const stored = JSON.parse(JSON.stringify(refitted)) as Entity;
+        if (isDeepStrictEqual(stored, entity)) continue;
+        changed.push({ entity: refitted, agedFrom });
+        changes.push(entityChange(entity, stored));
       } catch (error) {
         if (!(error instanceof PdpError)) throw error;
         const ref = formatRef(entity.uid);
@@ -115,4 +119,5 @@ async function refitEntities(write: Write, vocabulary: Vocabulary, types: string
     if (changed.length > 0) await saveEntities(write, changed);
   }
   refuse('stored entities', errors);
+  recordEntityChanges(write, changes);
 }

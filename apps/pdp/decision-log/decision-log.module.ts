@@ -5,7 +5,9 @@ import { TelemetryModule } from '../telemetry/telemetry.module.js';
 import { DecisionLogController } from './decision-log.controller.js';
 import { DecisionLog } from './decision-log.js';
 import { EventsController } from './events.controller.js';
+import { FeedController } from './feed.controller.js';
 import { LogCounts } from './read/log-counts.js';
+import { LogFeed } from './read/log-feed.js';
 import { LogFilters } from './read/log-filters.js';
 import { LogSearch } from './read/log-search.js';
 import { LogTables } from './read/log-tables.js';
@@ -13,8 +15,8 @@ import { TargetIndexer } from './targets/target-indexer.js';
 
 @Module({
   imports: [TelemetryModule, StoreModule, DirectoryModule],
-  controllers: [DecisionLogController, EventsController],
-  providers: [DecisionLog, TargetIndexer, LogFilters, LogTables, LogSearch, LogCounts],
+  controllers: [DecisionLogController, EventsController, FeedController],
+  providers: [DecisionLog, TargetIndexer, LogFeed, LogFilters, LogTables, LogSearch, LogCounts],
   exports: [DecisionLog, LogFilters, LogTables, LogSearch, LogCounts],
 })
 export class DecisionLogModule {}

@@ -16,8 +16,9 @@ import { Database } from '../database/database.js';
 import { decodeCursor, pageOf } from '../http/paging.js';
 import { KeysService } from '../keys/keys.service.js';
 import { deletionCheck, refuseDisarming } from '../policies/disarming.js';
-import { NotPrepared, whenPrepared, differences, type Actor, type Write } from '../store/write.js';
+import { NotPrepared, whenPrepared, type Actor, type Write } from '../store/write.js';
 import { Store } from '../store/store.js';
+import { BulkChanges, entityChange, entityDifferences, recordEntityChanges } from './entity-changes.js';
 import { checkEntities, checkFit, type Listed } from './entity-checks.js';
 import {
   checkUnchanged,
@@ -29,7 +30,7 @@ import {
   loadEntities,
 } from './entity-rows.js';
 import type { EntityQuery } from './entity.dto.js';
-import { checkClientKept, checkDeletable, keepSuspensions, recordSuspensions } from './kill-switch.js';
+import { checkClientKept, checkDeletable, keepSuspensions } from './kill-switch.js';
 import { sponsorWarnings } from './sponsors.js';
 
 const NAMED_IN_HISTORY = 100;
@@ -70,10 +71,16 @@ export class DirectoryService {
   async put(inputs: unknown[], actor: Actor, dryRun: boolean, ifRevision?: number): Promise<EntityWriteResult> {
     let vocabulary: Vocabulary;
     let listed: Listed[] = [];
+    let changes: BulkChanges | undefined;
     const check = async (): Promise<void> => {
       await this.store.catchUp();
       ({ vocabulary } = this.store.snapshot);
       listed = await checkEntities(inputs, vocabulary);
+      if (!dryRun)
+        changes = await BulkChanges.of(
+          this.store.snapshot,
+          listed.map(({ entity }) => entity),
+        );
     };
     const save = async (write: Write): Promise<Omit<EntityWriteResult, 'warnings'>> => {
       const { snapshot } = this.store;
@@ -84,13 +91,21 @@ export class DirectoryService {
       const kept = await keepSuspensions(write, snapshot.directory, entities);
       checkFit(snapshot.directory, listed);
       const outcome = { written: entities.length, kept };
-      if (dryRun || entities.length === 0) return { ...outcome, revision: snapshot.revision };
+      if (!changes || entities.length === 0) return { ...outcome, revision: snapshot.revision };
 
-      recordSuspensions(write, snapshot.directory, entities);
+      const counts = await changes.record(
+        write,
+        kept.map(({ uid }) => uid),
+      );
       await saveEntities(write, await keepAgeing(write, snapshot.directory, entities));
       const named = uids.slice(0, NAMED_IN_HISTORY).map(formatRef);
       const subject = entities.length === 1 ? named[0]! : `${entities.length} entities`;
-      write.record('entity', 'imported', subject, { count: entities.length, entities: named, kept: kept.length });
+      write.record('entity', 'imported', subject, {
+        count: entities.length,
+        ...counts,
+        entities: named,
+        kept: kept.length,
+      });
       return { ...outcome, revision: write.revision };
     };
     const result = await whenPrepared(check, () => this.store.write(actor, save));
@@ -119,7 +134,7 @@ export class DirectoryService {
       const { entity } = listed[0]!;
       if (!force) checkClientKept(before, entity);
 
-      const changed = differences(flattened(before), flattened(entity));
+      const changed = entityDifferences(before, entity);
       const restartsAgeing = patch.attrs?.lastUsedDaysAgo !== undefined;
       if (Object.keys(changed).length === 0 && !restartsAgeing) return;
       await saveEntities(write, [{ entity, agedFrom: restartsAgeing ? write.at : row.agedFrom }]);
@@ -149,7 +164,11 @@ export class DirectoryService {
     // A group that is only named as a parent, as after a CSV import, can be deleted too.
     const entity = members.length > 0 && !directory.has(uid) ? { uid, attrs: {}, parents: [] } : this.stored(uid);
     checkDeletable(entity);
-    await removeParent(write, uid, members.slice(0, MEMBERS_A_WRITE));
+    const edits = await removeParent(write, uid, members.slice(0, MEMBERS_A_WRITE));
+    recordEntityChanges(
+      write,
+      edits.map(([before, after]) => entityChange(before, after)),
+    );
     if (members.length > MEMBERS_A_WRITE) {
       const memberCount = { from: members.length, to: members.length - MEMBERS_A_WRITE };
       write.record('entity', 'updated', formatRef(uid), { memberCount });
@@ -176,8 +195,4 @@ function noEntity(uid: EntityRef): PdpError {
 
 function merged(stored: JsonObject | undefined, patch: JsonObject | undefined): JsonObject {
   return Object.fromEntries(Object.entries({ ...stored, ...patch }).filter(([, value]) => value !== null));
-}
-
-function flattened({ attrs, parents, tags }: Entity): object {
-  return { ...attrs, '(parents)': parents, '(tags)': tags };
 }

@@ -47,6 +47,11 @@ export async function checkUnchanged(manager: EntityManager, uids: EntityRef[], 
   if (changed) throw new PdpError('STALE_WRITE', `${formatRef(changed)} has changed since revision ${revision}`);
 }
 
+/** The entities that were written or deleted after `revision`. */
+export function changedSince(manager: EntityManager, revision: number): Promise<EntityRef[]> {
+  return manager.query('SELECT type, id FROM entities WHERE revision > $1 ORDER BY revision', [revision]);
+}
+
 /** The last status of each of these agents that has been deleted, by id. The change history has it. */
 export async function statusesAtDeletion(manager: EntityManager, agents: EntityRef[]): Promise<Map<string, string>> {
   if (agents.length === 0) return new Map();
@@ -96,15 +101,21 @@ export async function saveEntities(write: Write, rows: EntityRow[]): Promise<voi
   write.touch('entity');
 }
 
-/** Takes `members` out of `parent`. Nothing else about them changes. */
-export async function removeParent(write: Write, parent: EntityRef, members: EntityRef[]): Promise<void> {
+/** Takes `members` out of `parent`. Nothing else about them changes. Returns each as it was, and as it is. */
+export async function removeParent(write: Write, parent: EntityRef, members: EntityRef[]): Promise<[Entity, Entity][]> {
   const isOther = ({ type, id }: EntityRef): boolean => type !== parent.type || id !== parent.id;
+  const edits: [Entity, Entity][] = [];
   for (const type of new Set(members.map((member) => member.type))) {
     const ids = members.filter((member) => member.type === type).map(({ id }) => id);
     const rows = await readEntities(write.manager, type, ids);
-    for (const { entity } of rows) entity.parents = entity.parents.filter(isOther);
+    for (const row of rows) {
+      const before = row.entity;
+      row.entity = { ...before, parents: before.parents.filter(isOther) };
+      edits.push([before, row.entity]);
+    }
     await saveEntities(write, rows);
   }
+  return edits;
 }
 
 export async function deleteEntity(write: Write, { type, id }: EntityRef): Promise<void> {

@@ -38,14 +38,6 @@ export async function keepSuspensions(write: Write, directory: Directory, entiti
   return kept;
 }
 
-/** Puts in the history what each agent was before a bulk write suspends it, which is what a resume goes back to. */
-export function recordSuspensions(write: Write, directory: Directory, entities: Entity[]): void {
-  for (const { uid, attrs } of entities) {
-    const from = uid.type === TYPES.agent && attrs.status === 'S' && directory.find(uid)?.stored('status');
-    if (from && from !== 'S') write.record('entity', 'updated', formatRef(uid), { status: { from, to: 'S' } });
-  }
-}
-
 export function checkClientKept(before: Entity, after: Entity): void {
   const client = refusedClient(before);
   if (client === undefined || after.attrs.status === 'A' || after.attrs.clientId === client) return;

@@ -1,42 +1,35 @@
 import { Controller, Get, Query } from '@nestjs/common';
-import { IsIn } from 'class-validator';
-import { LessThan, MoreThan } from 'typeorm';
-import {
-  API_PREFIX,
-  CHANGE_KINDS,
-  type Change,
-  type ChangeKind,
-  type JsonObject,
-  type NodeInfo,
-  type Page,
-} from '#contracts';
+import { MoreThan } from 'typeorm';
+import { API_PREFIX, type Change, type FeedPage, type NodeInfo, type Page } from '#contracts';
 import { Database } from '../database/database.js';
-import { ChangeRow, NodeRow } from '../database/tables.js';
+import { NodeRow } from '../database/tables.js';
+import { inOrder } from '../decision-log/log-query.dto.js';
 import { PageQueryDto, decodeCursor, pageOf } from '../http/paging.js';
 import { Route } from '../http/route.js';
-import { IsText } from '../http/validation.js';
+import { ChangeHistory } from './change-history.js';
+import { ChangeFeedDto, ChangePageDto } from './change-query.dto.js';
 
 const MISSED_SWEEPS = 3;
 
-class ChangeQuery extends PageQueryDto {
-  @IsIn(CHANGE_KINDS) kind?: ChangeKind;
-  @IsText(8192) subject?: string;
-}
-
 @Controller(API_PREFIX)
 export class HistoryController {
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly history: ChangeHistory,
+  ) {}
 
   @Get('changes')
   @Route('read', 'Who changed what, newest first')
-  async changes(@Query() { kind, subject, limit, cursor }: ChangeQuery): Promise<Page<Change>> {
-    const [before] = decodeCursor(cursor, [Number.MAX_SAFE_INTEGER]);
-    const where = { id: LessThan(before), ...(kind && { kind }), ...(subject && { subject }) };
-    const rows = await this.database.read((manager) =>
-      manager.find(ChangeRow, { where, order: { id: 'DESC' }, take: limit + 1 }),
-    );
-    const page = pageOf(rows, limit, ({ id }) => [id]);
-    return { ...page, items: page.items.map(changeOf) };
+  changes(@Query() query: ChangePageDto): Promise<Page<Change>> {
+    const { limit, cursor, ...filter } = inOrder(query);
+    return this.history.newest(filter, limit, cursor);
+  }
+
+  @Get('changes/feed')
+  @Route('read', 'Every change, oldest first, for an export')
+  feed(@Query() query: ChangeFeedDto): Promise<FeedPage<Change>> {
+    const { limit, cursor, start, ...filter } = inOrder(query);
+    return this.history.feed(filter, limit, { cursor, start });
   }
 
   @Get('nodes')
@@ -48,10 +41,6 @@ export class HistoryController {
     );
     return pageOf(rows.map(nodeInfo), limit, ({ id }) => [id]);
   }
-}
-
-function changeOf({ id: _id, at, detail, ...change }: ChangeRow): Change {
-  return { ...change, at: at.toISOString(), detail: detail as JsonObject };
 }
 
 function nodeInfo({ startedAt, lastSeenAt, sweepSeconds, ...node }: NodeRow): NodeInfo {

@@ -148,9 +148,10 @@ export class KeysService {
     return { ...keyInfo(row), key };
   }
 
-  private async markRevoked(write: Write, { id, name, role }: KeyRow): Promise<void> {
+  private async markRevoked(write: Write, row: KeyRow): Promise<void> {
+    const { id, ...info } = keyInfo(row);
     await write.manager.update(KeyRow, { id }, { revoked: true, revision: write.revision });
-    write.record('key', 'deleted', id, { name, role });
+    write.record('key', 'deleted', id, info);
   }
 }
 

@@ -27,13 +27,13 @@ export async function insertVersions(write: Write, edits: PolicyEdit[], comment 
 /** Saves each edit. `versions` has the current version of each policy for which that changes. */
 export async function savePolicies(write: Write, edits: PolicyEdit[], versions: Map<string, number>): Promise<void> {
   if (edits.length === 0) return;
-  const rows = edits.map(({ id, before, warnings = [], fields: { cedar: _cedar, ...fields } }) => {
+  const rows = edits.map(({ id, before, warnings = [], fields: { cedar, ...fields } }) => {
     const saved = { ...fields, version: versions.get(id) ?? before!.version };
     if (before) {
-      const { id: _id, cedar: _text, revision: _revision, activeSince: _since, ...previous } = before;
-      write.record('policy', 'updated', id, differences(previous, saved));
+      const { id: _id, revision: _revision, activeSince: _since, ...previous } = before;
+      write.record('policy', 'updated', id, differences(previous, { ...saved, cedar }));
     } else {
-      write.record('policy', 'created', id, saved);
+      write.record('policy', 'created', id, { ...saved, cedar });
     }
     const since = saved.version === before?.version ? before.activeSince : null;
     return {
@@ -60,13 +60,15 @@ export async function savePolicies(write: Write, edits: PolicyEdit[], versions: 
   );
 }
 
-export async function deletePolicies(write: Write, ids: string[]): Promise<void> {
-  if (ids.length === 0) return;
+export async function deletePolicies(write: Write, policies: StoredPolicy[]): Promise<void> {
+  if (policies.length === 0) return;
   await write.manager.query(
     'UPDATE policies SET deleted = true, updated_at = $2, updated_by = $3, revision = $4 WHERE id = ANY($1)',
-    [ids, write.at, write.actor.name, write.revision],
+    [policies.map(({ id }) => id), write.at, write.actor.name, write.revision],
   );
-  for (const id of ids) write.record('policy', 'deleted', id);
+  for (const { id, revision: _revision, activeSince: _since, ...fields } of policies) {
+    write.record('policy', 'deleted', id, fields);
+  }
 }
 
 export interface Findings {

@@ -13,7 +13,7 @@ import {
 } from '#contracts';
 import { Database } from '../database/database.js';
 import { VersionRow } from '../database/tables.js';
-import type { StoredPolicy } from '../store/replica.js';
+import type { Replica, StoredPolicy } from '../store/replica.js';
 import { Store } from '../store/store.js';
 import { whenPrepared, type Actor, type Write } from '../store/write.js';
 import { ValidationCache, summarize } from './validation-cache.js';
@@ -51,7 +51,7 @@ export class PolicyWriter {
   }
 
   delete(id: string, actor: Actor, ifRevision?: number): Promise<void> {
-    return this.store.write(actor, (write) => deletePolicies(write, [this.stored(id, ifRevision).id]));
+    return this.store.write(actor, (write) => deletePolicies(write, [this.stored(id, ifRevision)]));
   }
 
   async apply(
@@ -66,7 +66,7 @@ export class PolicyWriter {
       const { snapshot } = this.store;
       const plan = planEdits(snapshot, validations, policies, prune);
       if (disarmedBy) refuseDisarming(disarmedBy(snapshot, plan), force);
-      if (!dryRun) await savePlan(write, plan);
+      if (!dryRun) await savePlan(write, plan, snapshot);
       return { plan, revision: write.kinds.size > 0 ? write.revision : snapshot.revision };
     });
     return {
@@ -92,7 +92,7 @@ export class PolicyWriter {
       const edit = this.withText(before, validations, cedar);
       const versions = await insertVersions(write, [edit], comment);
       const version = versions.get(id)!;
-      write.record('policy', 'version added', id, { version, comment });
+      write.record('policy', 'version added', id, { version, comment, cedar: { from: before.cedar, to: cedar } });
       if (makeCurrent) await savePolicies(write, [edit], versions);
       const row = await write.manager.findOneByOrFail(VersionRow, { policyId: id, version });
       return versionOf(row, makeCurrent ? version : before.version);
@@ -117,7 +117,7 @@ export class PolicyWriter {
     const texts = (): string[] => newTexts(this.store.snapshot, [input]);
     return this.write(actor, texts, async (write, validations) => {
       precondition();
-      await savePlan(write, planEdits(this.store.snapshot, validations, [input]));
+      await savePlan(write, planEdits(this.store.snapshot, validations, [input]), this.store.snapshot);
       return readPolicy(write.manager, input.id, this.store.snapshot);
     });
   }
@@ -177,7 +177,10 @@ async function refuseIfAnyChanged(write: Write, since: number): Promise<void> {
   if (changed) throw staleWrite(changed.id, changed.revision, since);
 }
 
-async function savePlan(write: Write, { edits, deleted }: PolicyEdits): Promise<void> {
+async function savePlan(write: Write, { edits, deleted }: PolicyEdits, { storedPolicies }: Replica): Promise<void> {
   await savePolicies(write, edits, await insertVersions(write, edits));
-  await deletePolicies(write, deleted);
+  await deletePolicies(
+    write,
+    deleted.map((id) => storedPolicies.get(id)!),
+  );
 }

@@ -9,7 +9,17 @@ export interface Actor {
   onRevision?: (revision: number) => void;
 }
 
-type Recorded = Pick<Change, 'kind' | 'action' | 'subject'> & { detail: object };
+interface Recorded extends Pick<Change, 'kind' | 'action' | 'subject'> {
+  /** As JSON. */
+  detail: string;
+  /** One of the many changes of a large write, which plain lists leave out. */
+  folded?: boolean;
+}
+
+export interface Difference {
+  from: unknown;
+  to: unknown;
+}
 
 /** One write in progress. If it records and touches nothing, the revision stays as it is. */
 export class Write {
@@ -24,8 +34,12 @@ export class Write {
   ) {}
 
   record(kind: ChangeKind, action: Change['action'], subject: string, detail: object = {}): void {
-    this.touch(kind);
-    this.changes.push({ kind, action, subject, detail });
+    this.add({ kind, action, subject, detail: JSON.stringify(detail) });
+  }
+
+  add(change: Recorded): void {
+    this.touch(change.kind);
+    this.changes.push(change);
   }
 
   /** For bookkeeping that every node needs, and that is nobody's change. */
@@ -37,26 +51,16 @@ export class Write {
     const { revision, at, actor, changes } = this;
     await this.manager.query(
       `WITH raised AS (INSERT INTO revisions (revision, kinds) VALUES ($1, $2))
-       INSERT INTO changes (revision, at, actor, actor_key_id, kind, action, subject, detail)
-       SELECT $1, $3, $4, $5, kind, action, subject, detail::json
-       FROM unnest($6::text[], $7::text[], $8::text[], $9::text[]) AS change (kind, action, subject, detail)`,
-      [
-        revision,
-        [...this.kinds],
-        at,
-        actor.name,
-        actor.keyId ?? null,
-        changes.map(({ kind }) => kind),
-        changes.map(({ action }) => action),
-        changes.map(({ subject }) => subject),
-        changes.map(({ detail }) => JSON.stringify(detail)),
-      ],
+       INSERT INTO changes (revision, at, actor, actor_key_id, kind, action, subject, detail, folded)
+       SELECT $1, $3, $4, $5, kind, action, subject, detail::json, folded IS TRUE
+       FROM json_to_recordset($6) AS change (kind text, action text, subject text, detail text, folded boolean)`,
+      [revision, [...this.kinds], at, actor.name, actor.keyId ?? null, JSON.stringify(changes)],
     );
   }
 }
 
 /** Each field that differs, as `{from, to}`. */
-export function differences(before: object, after: object): Record<string, { from: unknown; to: unknown }> {
+export function differences(before: object, after: object): Record<string, Difference> {
   const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
   const names = [...new Set([...old.keys(), ...now.keys()])];
   return Object.fromEntries(

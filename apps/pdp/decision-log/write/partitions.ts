@@ -10,6 +10,7 @@ import {
   type Day,
   type LogTable,
 } from '../days.js';
+import { expireArrivals, numberArrivals } from './arrivals.js';
 
 const TABLES = ['log_calls', 'log_events'] as const;
 /** A wrong clock adds a day at a time. Ids with random times could add tables without end. */
@@ -73,6 +74,7 @@ export class Partitions {
 
   /** A day has expired if it has been idle since that uptime, or since before that date. */
   async dropExpired(uptime: number, date: Day): Promise<void> {
+    await numberArrivals(this.database);
     const sql = `SELECT day - DATE 'epoch' AS day FROM log_idle_days WHERE ${IS_EXPIRED} ORDER BY 1`;
     for (const { day } of await this.database.query<{ day: Day }>(sql, [uptime, date]))
       await this.drop(day, uptime, date);
@@ -94,6 +96,8 @@ export class Partitions {
         dateOf(day),
       ]);
       if (idle.rows.length === 0) return;
+      await expireArrivals(client, day);
+      await client.query(SET_LOCK_TIMEOUT);
       await client.query('DELETE FROM log_outcomes WHERE day = $1', [dateOf(day)]);
       await client.query(`DROP TABLE IF EXISTS ${TABLES.map((table) => partitionOf(table, day)).join(', ')}`);
     });
