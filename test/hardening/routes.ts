@@ -39,6 +39,7 @@ export const ROUTES: Record<string, string> = {
   'GET decisions/summary': 'admin author auditor',
   'GET decisions/ranking': 'admin author auditor',
   'GET decisions/:id': 'admin author auditor',
+  'GET usage/:type/:id': 'admin author auditor',
 
   'GET approvals': 'admin author auditor approver',
   'GET approvals/:id': 'admin author auditor approver',
@@ -67,6 +68,8 @@ export const ROUTES: Record<string, string> = {
   'PUT schema': 'admin',
   'POST keys': 'admin',
   'DELETE keys/:id': 'admin',
+  'DELETE usage/:type/:id': 'admin',
+  'DELETE policies/:id/usage': 'admin',
 
   'GET /health/live': ANYONE,
   'GET /health/ready': ANYONE,

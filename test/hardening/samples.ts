@@ -96,6 +96,8 @@ export const BODIES: Record<string, object> = {
   },
   'POST previews/access': { policies: [policy], change: 'lost', tool: 'whoami', limit: 1 },
   'POST replays': { policies: [policy], from: at, to: new Date(Date.parse(at) + 1).toISOString() },
+  'POST approvals/:id/approve': { comment: 'c' },
+  'POST approvals/:id/reject': { comment: 'c' },
   'POST policies/validate': { cedar },
   'POST policies': policy,
   'PATCH policies/:id': policyFields,
