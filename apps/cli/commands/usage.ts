@@ -2,15 +2,25 @@ import type { Command } from 'commander';
 import { describeSafeguard } from '#client';
 import { defineWithJson } from '../options.js';
 import { connect, findRef, shortRef } from '../service.js';
+import { badInput } from '../terminal/failure.js';
 import { oneLine, paragraphs, show, table, type JsonOption } from '../terminal/output.js';
 
+interface UsageOptions extends JsonOption {
+  clear?: boolean;
+  clearShared?: string;
+}
+
 export function addUsageCommands(program: Command): void {
-  defineWithJson(program, 'usage <principal>', "show a principal's counts under limits, and its remembered names", [
+  defineWithJson(program, 'usage [principal]', "show a principal's counts under limits, and its remembered names", [
     'usage report-bot',
     'usage person:jane.doe --clear',
+    'usage --clear-shared company-budget',
   ])
-    .option('--clear', 'reset its own counts, and forget the names; counts that it shares stay')
-    .action(async (text: string, options: JsonOption & { clear?: boolean }) => {
+    .option('--clear', "reset its counts, and forget the names; its sponsor's counts and those of all callers stay")
+    .option('--clear-shared <policy>', "reset the count that all callers share under this policy's by=all")
+    .action(async (text: string | undefined, options: UsageOptions) => {
+      if (options.clearShared !== undefined) return clearShared(options.clearShared, text, options);
+      if (text === undefined) throw badInput('name a person or an agent, or give --clear-shared and a policy');
       const client = connect();
       const principal = await findRef(client, text);
       if (options.clear) {
@@ -39,4 +49,16 @@ export function addUsageCommands(program: Command): void {
         ),
       );
     });
+}
+
+async function clearShared(policyId: string, principal: string | undefined, options: UsageOptions): Promise<void> {
+  if (principal !== undefined || options.clear) {
+    throw badInput('--clear-shared is for all callers, so it takes no principal and no --clear');
+  }
+  await connect().clearSharedUsage(policyId);
+  show(
+    options,
+    { cleared: { policyId } },
+    () => `Cleared the count that all callers share under ${oneLine(policyId)}.`,
+  );
 }
