@@ -5,7 +5,8 @@ import type { MigrationInterface, QueryRunner } from 'typeorm';
 // A row of `safeguard_state` is one counter, or one principal's remembered names. Each allowed call rewrites it, so its
 // page keeps room for the next version, and its value is never compressed.
 //
-// An approval's `approvers` is `approversOf(request)`, from apps/pdp/approvals/approvers.ts.
+// An approval's `approvers` is `approversOf(request)`, from apps/pdp/approvals/approvers.ts. Its `input` is an
+// `ApprovalInput`, until it expires.
 const TABLES = `
   CREATE TABLE safeguard_state (
     key text COLLATE "C" PRIMARY KEY,
@@ -25,7 +26,7 @@ const TABLES = `
     expires_at timestamptz NOT NULL,
     request json NOT NULL,
     approvers text[] NOT NULL,
-    arguments json,
+    input json,
     answer json,
     used_decision_id uuid,
     notify_at timestamptz,
@@ -35,7 +36,7 @@ const TABLES = `
   CREATE INDEX ON approvals (created_at, id);
   CREATE INDEX ON approvals (expires_at);
   CREATE INDEX ON approvals USING gin (approvers);
-  CREATE INDEX approvals_with_arguments ON approvals (expires_at) WHERE arguments IS NOT NULL;
+  CREATE INDEX approvals_with_input ON approvals (expires_at) WHERE input IS NOT NULL;
   CREATE INDEX ON approvals (notify_at) WHERE notify_at IS NOT NULL;
 `;
 

@@ -50,7 +50,17 @@ export interface ApprovalRef {
 export const APPROVAL_STATUSES = ['pending', 'approved', 'rejected', 'used', 'expired'] as const;
 export type ApprovalStatus = (typeof APPROVAL_STATUSES)[number];
 
-export interface Approval extends ApprovalRef {
+/** What the call would run with, with secrets redacted. */
+export interface ApprovalInput {
+  arguments: JsonObject;
+  /** How else the server may read them, such as the file that a link leads to. Each has the arguments that differ. */
+  otherReadings?: JsonObject[];
+  /** Present when the request gave a context of its own. */
+  context?: JsonObject;
+}
+
+/** The input is only for those who may answer. It is absent from lists, and once the request has expired. */
+export interface Approval extends ApprovalRef, Partial<ApprovalInput> {
   /** `used` once the call has been allowed. `expired` if it was never answered, or approved and never used. */
   status: ApprovalStatus;
   principal: EntityRef;
@@ -61,8 +71,6 @@ export interface Approval extends ApprovalRef {
   tool: string;
   /** Present when the request gave a resource of its own. */
   resource?: EntityRef;
-  /** With secrets redacted. Absent from lists, and once the request has expired. */
-  arguments?: JsonObject;
   /** The safeguards that ask for it. They all name the same approvers. */
   policies: Pick<Safeguard, 'policyId' | 'version' | 'message'>[];
   by: string[];

@@ -17,7 +17,10 @@ test('an approver gets a key, follows the link on a phone, and answers', async (
     env: `DB_PASSWORD=${['kq7', 'Zp2x9Lm41vB'].join('')}`,
   };
   const first = await askApproval(pdp.client, agent('report-bot'), 'delete_records', args);
-  const second = await askApproval(pdp.client, agent('report-bot'), 'delete_records');
+  const linked = { arguments: { path: '/tmp/old.log' }, otherReadings: [{ path: '/srv/payroll.db' }] };
+  const second = (
+    await pdp.client.decide({ principal: agent('report-bot'), action: 'vault/delete_records', ...linked })
+  ).approval!;
 
   const admin = await open(`${pdp.service.url}/keys`, ADMIN_KEY);
   await button(admin, 'New key').click();
@@ -47,6 +50,8 @@ test('an approver gets a key, follows the link on a phone, and answers', async (
   await textOf(page.getByRole('table')).toContain('report-bot');
   await check();
   await link(page, 'vault/delete_records').click();
+  await textOf(region(page, 'Arguments')).toMatch(/is a link[^]+old\.log[^]+Also read as[^]+payroll\.db/);
+  await check();
   await button(page, 'Reject').click();
   await textOf(region(page, 'Answer')).toContain('Rejected by');
   expect(await pdp.client.getApprovalStatus(first.id)).toEqual({ status: 'approved' });

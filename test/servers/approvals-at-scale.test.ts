@@ -13,7 +13,7 @@ const query = (text: string, values?: unknown[]) => sql(pdp.service.env.DATABASE
 function insert(count: number, approver: string, age: string) {
   const request = { principal: agent('bot'), tool: 'delete', policies: [], by: [`person:${approver}`] };
   return query(
-    `INSERT INTO approvals (id, principal_key, fingerprint, created_at, expires_at, request, approvers, arguments)
+    `INSERT INTO approvals (id, principal_key, fingerprint, created_at, expires_at, request, approvers, input)
      SELECT gen_random_uuid(), $5, n, now() - $2::interval, now() - $2::interval + '1 hour', $3, $4, '{"id":1}'
      FROM generate_series(1, $1) n`,
     [count, age, request, approversOf(request), approver],
@@ -29,7 +29,7 @@ describe('a large table of approval requests', () => {
     ]);
     const kept = () =>
       query(
-        'SELECT principal_key AS kind, count(*)::int, count(arguments)::int AS whole FROM approvals GROUP BY 1 ORDER BY 1',
+        'SELECT principal_key AS kind, count(*)::int, count(input)::int AS whole FROM approvals GROUP BY 1 ORDER BY 1',
       );
     await expect.poll(kept, { timeout: 20_000 }).toEqual([
       { kind: 'expired', count: 1200, whole: 0 },

@@ -109,6 +109,8 @@ describe('an approver', () => {
   });
 });
 
+const as = (key: string) => workspace({}, { PDP_URL: pdp.service.url, PDP_KEY: key });
+
 describe('a request', () => {
   it('shows its arguments only to those who may answer, with secrets redacted, and in no list', async () => {
     const { id, url } = await ask('group', agent('bot'), { path: '/tmp/a', env: `DB_PASSWORD=${password}` });
@@ -121,6 +123,28 @@ describe('a request', () => {
       const client = await pdp.service.clientFor({ role: reader });
       expect(await client.getApproval(id)).toEqual({ ...seen, arguments: undefined });
     }
+  });
+
+  it('shows where a path leads, and the context, as it shows the arguments', async () => {
+    const { approval } = await pdp.client.decide({
+      principal: agent('bot'),
+      action: 'vault/group',
+      arguments: { path: '/tmp/old.log' },
+      otherReadings: [{ path: '/srv/\u202Epayroll.db', env: `DB_PASSWORD=${password}` }],
+      context: { contentProviderId: 'intranet' },
+    });
+    const { id } = approval!;
+    expect(await approvers.ann.getApproval(id)).toMatchObject({
+      otherReadings: [{ path: '/srv/\u202Epayroll.db', env: 'DB_PASSWORD=[redacted:secret]' }],
+      context: { contentProviderId: 'intranet' },
+    });
+    const auditor = await pdp.service.clientFor({ role: 'auditor' });
+    const hidden = [await auditor.getApproval(id), await pdp.client.listApprovals()];
+    expect(JSON.stringify(hidden)).not.toMatch(/payroll\.db|intranet/);
+    const { stdout } = await as(ADMIN_KEY).run('approvals show', id);
+    expect(stdout).toMatch(
+      /old\.log[^]+Also read as:[^]+\\u202epayroll\.db[^]+Context:[^]+is a link[^]+hidden from you/,
+    );
   });
 
   it('shows every digit of a large integer', async () => {
@@ -212,8 +236,6 @@ describe('the webhook', () => {
 });
 
 describe('the CLI', () => {
-  const as = (key: string) => workspace({}, { PDP_URL: pdp.service.url, PDP_KEY: key });
-
   it("makes an approver's key, with which it lists, shows and answers", async () => {
     const args = {
       path: 'a\u202Etxt.exe\u001B[2K\u200B\u{E0041}',
@@ -250,5 +272,19 @@ describe('the CLI', () => {
     expect((await run('usage sam')).stdout).toMatch(/few +1 +at most 5 calls per 1h[^]+payroll/);
     await json('usage sam --clear');
     expect(await pdp.client.getUsage(person('sam'))).toEqual({ limits: [], remembered: [] });
+  });
+
+  it('clears the count that all callers share', async () => {
+    const cedar = `@unless_within("calls=1;per=1h;by=all")
+      forbid (principal == ${TYPES.human}::"ann", action == ${TYPES.toolAction}::"whoami", resource);`;
+    await pdp.client.createPolicy({ id: 'shared', cedar, enforcementMode: 'FULL' });
+    const reason = async () => (await pdp.client.decide({ principal: person('ann'), action: 'whoami' })).reason;
+    await reason();
+    const { run } = as(ADMIN_KEY);
+    const refused = await Promise.all([run('usage'), run('usage ann --clear-shared shared')]);
+    expect(refused.map(({ code }) => code)).toEqual([2, 2]);
+    expect(await reason()).toBe('LIMIT_REACHED');
+    expect((await run('usage --clear-shared shared')).stdout).toContain('Cleared');
+    expect(await reason()).toBe('NO_POLICY');
   });
 });

@@ -1,12 +1,5 @@
 import type { Command } from 'commander';
-import {
-  APPROVAL_STATUSES,
-  describeArguments,
-  mapValues,
-  visibleText,
-  type Approval,
-  type ApprovalStatus,
-} from '#client';
+import { APPROVAL_STATUSES, describeInput, mapValues, visibleText, type Approval, type ApprovalStatus } from '#client';
 import { labelsOf, type Label } from '../names.js';
 import { choice, defineWithJson, integer } from '../options.js';
 import { listAll } from '../paging.js';
@@ -86,11 +79,13 @@ function describeApproval(approval: Approval, label: Label): string {
     Used: approval.usedDecisionId && `in decision ${approval.usedDecisionId}`,
     Link: approval.url,
   };
-  const shown = approval.arguments && describeArguments(approval.arguments);
+  const shown = describeInput(approval);
   return paragraphs(
     fields(mapValues(facts, (value) => (value ? visibleText(value) : undefined))),
     align(approval.policies.map(({ policyId, version, message }) => [`${policyId} (version ${version})`, message])),
-    shown ? `Arguments:\n${shown.text}` : 'Only those who may answer see the arguments, and only until it expires.',
+    ...(shown?.parts.map(({ title, text }) => `${title}:\n${text}`) ?? [
+      'Only those who may answer see the arguments, and only until it expires.',
+    ]),
     shown?.remark,
   );
 }

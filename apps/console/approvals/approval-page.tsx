@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
+import { Fragment, useState, type ReactNode } from 'react';
 import { useParams } from 'react-router';
-import { describeArguments, visibleText, type Approval, type EntityRef } from '#client';
+import { describeInput, visibleText, type Approval, type EntityRef } from '#client';
 import { useWrite } from '../data/queries';
 import { api, can } from '../data/session';
 import { Code } from '../ui/code';
@@ -63,12 +63,17 @@ function Call({ approval }: { approval: Approval }): ReactNode {
 }
 
 function Arguments({ approval }: { approval: Approval }): ReactNode {
-  const shown = approval.arguments && describeArguments(approval.arguments);
+  const shown = describeInput(approval);
   const whyNot = can('approve') ? 'They were erased when the request expired.' : 'Only those who may answer see them.';
   return (
     <Card title="Arguments">
       {shown?.remark && <Notice tone="warn">{shown.remark}</Notice>}
-      {shown ? <Code text={shown.text} /> : <p className="muted">{whyNot}</p>}
+      {shown?.parts.map(({ title, text }, at) => (
+        <Fragment key={at}>
+          {at > 0 && <h3>{title}</h3>}
+          <Code text={text} />
+        </Fragment>
+      )) ?? <p className="muted">{whyNot}</p>}
     </Card>
   );
 }

@@ -13,8 +13,8 @@ const BATCH_ROWS = 500;
 const batchOf = (condition: string): string =>
   `id = ANY (ARRAY(SELECT id FROM approvals WHERE ${condition} ORDER BY expires_at LIMIT ${BATCH_ROWS} FOR UPDATE SKIP LOCKED))`;
 
-const ERASE = `UPDATE approvals SET arguments = NULL, notify_at = NULL
-  WHERE ${batchOf('arguments IS NOT NULL AND expires_at <= now()')} RETURNING 1`;
+const ERASE = `UPDATE approvals SET input = NULL, notify_at = NULL
+  WHERE ${batchOf('input IS NOT NULL AND expires_at <= now()')} RETURNING 1`;
 const REMOVE = `DELETE FROM approvals WHERE ${batchOf('expires_at < now() - make_interval(days => $1)')} RETURNING 1`;
 const COUNT = `SELECT count(*)::int AS count, coalesce(extract(epoch FROM now() - min(created_at)), 0)::float8 AS seconds
   FROM approvals WHERE ${HAS_STATUS.pending}`;

@@ -1,4 +1,4 @@
-import type { Approval, ApprovalStatus, JsonObject } from '#contracts';
+import type { Approval, ApprovalInput, ApprovalStatus } from '#contracts';
 import type { Settings } from '../settings.js';
 
 /** The database's clock says what has expired, so that all nodes agree. */
@@ -14,7 +14,7 @@ export const HAS_STATUS: Record<ApprovalStatus, string> = {
 };
 
 export const COLUMNS = `id, ${STATUS} AS status, created_at, expires_at, request, answer, used_decision_id`;
-export const COLUMNS_WITH_ARGUMENTS = `${COLUMNS}, CASE WHEN expires_at > now() THEN arguments END AS arguments`;
+export const COLUMNS_WITH_INPUT = `${COLUMNS}, CASE WHEN expires_at > now() THEN input END AS input`;
 
 export interface ApprovalRow {
   id: string;
@@ -27,7 +27,7 @@ export interface ApprovalRow {
   >;
   answer: Approval['answer'] | null;
   used_decision_id: string | null;
-  arguments?: JsonObject | null;
+  input?: ApprovalInput | null;
 }
 
 export function approvalOf(row: ApprovalRow, settings: Settings): Approval {
@@ -37,7 +37,7 @@ export function approvalOf(row: ApprovalRow, settings: Settings): Approval {
     url: settings.approvalUrl(id),
     status,
     ...row.request,
-    arguments: row.arguments ?? undefined,
+    ...row.input,
     createdAt: row.created_at.toISOString(),
     expiresAt: row.expires_at.toISOString(),
     answer: answer ? { ...answer, at: new Date(answer.at).toISOString() } : undefined,

@@ -8,7 +8,7 @@ import { malformed } from '../http/validation.js';
 import { Settings } from '../settings.js';
 import { Store } from '../store/store.js';
 import { Metrics } from '../telemetry/metrics.js';
-import { COLUMNS, COLUMNS_WITH_ARGUMENTS, HAS_STATUS, STATUS, approvalOf, type ApprovalRow } from './approval-rows.js';
+import { COLUMNS, COLUMNS_WITH_INPUT, HAS_STATUS, STATUS, approvalOf, type ApprovalRow } from './approval-rows.js';
 import { findApprover } from './approvers.js';
 
 /** Takes the two parameters that `scopeOf` gives, as $1 and $2. */
@@ -54,7 +54,7 @@ export class ApprovalsService {
 
   /** Only those who may answer it see the arguments. */
   async get(id: string, key: KeyInfo): Promise<Approval> {
-    const columns = holds(key.role, 'approve') ? COLUMNS_WITH_ARGUMENTS : COLUMNS;
+    const columns = holds(key.role, 'approve') ? COLUMNS_WITH_INPUT : COLUMNS;
     const [row] = await this.database.query<ApprovalRow>(
       `SELECT ${columns} FROM approvals WHERE ${IN_SCOPE} AND id = $3`,
       [...this.scopeOf(key), checkedId(id)],
@@ -84,7 +84,7 @@ export class ApprovalsService {
     const [row] = await this.database.query<ApprovalRow>(
       `UPDATE approvals SET state = $4, answer = json_strip_nulls(json_build_object(
          'approved', $4 = 'approved', 'at', now(), 'by', $5::text, 'keyId', $6::text, 'comment', $7::text))
-       WHERE ${IN_SCOPE} AND id = $3 AND ${HAS_STATUS.pending} RETURNING ${COLUMNS_WITH_ARGUMENTS}`,
+       WHERE ${IN_SCOPE} AND id = $3 AND ${HAS_STATUS.pending} RETURNING ${COLUMNS_WITH_INPUT}`,
       [...this.scopeOf(key), checkedId(id), result, by, key.id, comment || null],
     );
     if (!row) throw alreadyEnded(await this.get(id, key));

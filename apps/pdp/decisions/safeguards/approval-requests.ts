@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type pg from 'pg';
-import { LIMITS, type DecisionRequest, type EntityRef, type Safeguard } from '#contracts';
+import {
+  LIMITS,
+  type ApprovalInput,
+  type DecisionRequest,
+  type EntityRef,
+  type JsonObject,
+  type Safeguard,
+} from '#contracts';
 import type { ResolvedCall } from '#engine';
 import { argumentDigest, withLargeIntegersAsText } from '#json';
 import { redactJson } from '#sensitive';
@@ -25,7 +32,7 @@ export class ApprovalRequests {
   /** The size of the arguments in the new requests. */
   addedBytes = 0;
   private readonly byPrincipal = new Map<string, OpenApproval[]>();
-  private readonly added: (OpenApproval & { request: string; arguments: string; approvers: string })[] = [];
+  private readonly added: (OpenApproval & { request: string; input: string; approvers: string })[] = [];
   private readonly used: { id: string; decisionId: string }[] = [];
 
   constructor(
@@ -81,10 +88,10 @@ export class ApprovalRequests {
       by: need.by,
       requestDecisionId: decisionId,
     };
-    const args = JSON.stringify(redactJson(withLargeIntegersAsText(request.arguments ?? {}), ['secret', 'card']));
-    this.addedBytes += args.length;
+    const input = JSON.stringify(inputOf(request));
+    this.addedBytes += input.length;
     const approvers = approversOf(described).join();
-    this.added.push({ ...approval, request: JSON.stringify(described), arguments: args, approvers });
+    this.added.push({ ...approval, request: JSON.stringify(described), input, approvers });
     this.openFor(approval.principalKey).push(approval);
     return approval;
   }
@@ -98,13 +105,13 @@ export class ApprovalRequests {
   async write(client: pg.ClientBase, notifies: boolean): Promise<void> {
     const { added, used } = this;
     if (added.length > 0) {
-      const columns = ['id', 'principalKey', 'fingerprint', 'expiresAt', 'request', 'arguments', 'approvers'] as const;
+      const columns = ['id', 'principalKey', 'fingerprint', 'expiresAt', 'request', 'input', 'approvers'] as const;
       await client.query(
-        `INSERT INTO approvals (id, principal_key, fingerprint, expires_at, request, arguments, approvers, created_at, notify_at)
-         SELECT id, principal_key, fingerprint, to_timestamp(ms / 1000), request::json, arguments::json,
+        `INSERT INTO approvals (id, principal_key, fingerprint, expires_at, request, input, approvers, created_at, notify_at)
+         SELECT id, principal_key, fingerprint, to_timestamp(ms / 1000), request::json, input::json,
            string_to_array(approvers, ','), $8, $9
          FROM unnest($1::uuid[], $2::text[], $3::text[], $4::float8[], $5::text[], $6::text[], $7::text[])
-           AS added (id, principal_key, fingerprint, ms, request, arguments, approvers)`,
+           AS added (id, principal_key, fingerprint, ms, request, input, approvers)`,
         [
           ...columns.map((column) => added.map((row) => row[column])),
           new Date(this.now),
@@ -127,6 +134,17 @@ export class ApprovalRequests {
     this.byPrincipal.set(principalKey, open);
     return open;
   }
+}
+
+/** An approver must see all of the request that their answer is bound to. */
+function inputOf({ arguments: args = {}, otherReadings, context = {} }: DecisionRequest): ApprovalInput {
+  const shown = (fields: JsonObject): JsonObject =>
+    redactJson(withLargeIntegersAsText(fields), ['secret', 'card']) as JsonObject;
+  return {
+    arguments: shown(args),
+    otherReadings: otherReadings?.length ? otherReadings.map(shown) : undefined,
+    context: Object.keys(context).length > 0 ? shown(context) : undefined,
+  };
 }
 
 /** All that an approval is bound to, but the policies. A gate's own digest may cover digits that it could not send. */
