@@ -38,7 +38,7 @@ test('each safeguard of the back office has refused something, and a delete is w
     'LIMIT_REACHED office-mail-limit',
     'LIMIT_REACHED office-refund-budget',
   ]);
-  expect((await client.getImpact('office-lookup-limit')).wouldRefuse).toBe(6);
+  expect((await client.getImpact('office-lookup-limit')).wouldLimit).toBe(6);
   expect((await client.listApprovals({ status: 'pending' })).items).toMatchObject([{ tool: 'office/delete_customer' }]);
 });
 
@@ -50,7 +50,7 @@ test('the steps that it prints for the back office do what they say', async () =
   expect(stdout.replaceAll('\\"', '"')).toMatch(
     /"\*\*\*0181".*\[redacted:card].*\[redacted:secret][^]*"refunded":400[^]*LIMIT_REACHED[^]*salary[^]*after reading payroll[^]*"deleted":"Alder Timber"/,
   );
-  expect(stdout).toMatch(/Would refuse +6/);
+  expect(stdout).toMatch(/Would limit +6/);
 });
 
 test('the commands that it prints make the next call fail', async () => {
