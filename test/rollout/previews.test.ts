@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { TYPES } from '#client';
+import { AUTHZEN_SYSTEM, TYPES } from '#client';
 import { bucketOf } from '#engine';
 import { LogTraffic } from '#support/log-traffic';
 import { startService } from '#support/service';
@@ -149,6 +149,34 @@ describe('a change as it would be stored', () => {
     });
     const renamed = full('other-id', `@unless_approved("by=self") ${on('refund', `${BIG_REFUND}0`)}`);
     expect(await changesOf({ policies: [renamed] }, range)).toEqual({ newlyWaiting: 1 });
+  });
+
+  test('with more unknown results than can be tried one by one, only a call that could change is unknown', async () => {
+    const { range } = await logged(client, [newCaller()('refund', { amount: 9 })]);
+    const many = Array.from({ length: 6 }, (_, n) => full(`big-${n}`, on('refund', `${BIG_REFUND}${n}`)));
+    await store(...many, full('limit', `@unless_within("calls=5;per=1h") ${on('refund')}`));
+    expect(await changesOf({ policies: [full('never', on('refund', 'principal is Openiam::Nhi'))] }, range)).toEqual({});
+    expect(await changesOf({ policies: [full('always', on('refund'))] }, range)).toEqual({ notReplayable: 1 });
+  });
+
+  test('an AuthZEN call that left its arguments out is not taken for one that had none', async () => {
+    const call = { ...newCaller()('refund'), arguments: undefined, invokingSystem: AUTHZEN_SYSTEM };
+    const policy = full('big', on('refund', BIG_REFUND));
+    const allowed = await logged(client, [call]);
+    expect(await changesOf({ policies: [policy] }, allowed.range)).toEqual({ notReplayable: 1 });
+    await store(policy);
+    const { answers, range } = await logged(client, [call]);
+    expect(answers[0].reason).toBe('ARGUMENTS_REQUIRED');
+    expect(await changesOf({ delete: ['big'] }, range)).toEqual({ newlyAllowed: 1 });
+    expect(await changesOf({ policies: [full('always', on('refund'))] }, range)).toEqual({});
+  });
+
+  test('a forbid that held for another reading of the arguments refuses the call', async () => {
+    await store({ id: 'big', cedar: on('refund', BIG_REFUND) });
+    const call = newCaller();
+    const calls = [9, 3].map((amount) => call('refund', { amount: 1 }, { otherReadings: [{ amount }] }));
+    const { answers, range } = await logged(client, calls);
+    expect(await ofEach({ policies: [{ id: 'big', enforcementMode: 'FULL' }] }, range, answers)).toBe('newlyRefused -');
   });
 
   test.each([
