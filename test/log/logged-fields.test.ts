@@ -55,7 +55,7 @@ const CHANGES = [
   (input) => input.revision++,
   ({ request }) => (request.gateMode = 'SHADOW'),
   ({ request }) => (request.invokingSystem = ODD_TEXT),
-  ({ request }) => (request.entities = [{}]),
+  ({ request }) => (request.entities = [{ uid: { type: 'Openiam::Group', id: 'g' } }]),
   ({ request }) => (request.context = { a: 1 }),
   ({ call }) => (call.refusal = 'AGENT_REFUSED'),
   ({ call }) => (call.refusesObligations = true),

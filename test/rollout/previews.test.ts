@@ -155,7 +155,9 @@ describe('a change as it would be stored', () => {
     const { range } = await logged(client, [newCaller()('refund', { amount: 9 })]);
     const many = Array.from({ length: 6 }, (_, n) => full(`big-${n}`, on('refund', `${BIG_REFUND}${n}`)));
     await store(...many, full('limit', `@unless_within("calls=5;per=1h") ${on('refund')}`));
-    expect(await changesOf({ policies: [full('never', on('refund', 'principal is Openiam::Nhi'))] }, range)).toEqual({});
+    expect(await changesOf({ policies: [full('never', on('refund', 'principal is Openiam::Nhi'))] }, range)).toEqual(
+      {},
+    );
     expect(await changesOf({ policies: [full('always', on('refund'))] }, range)).toEqual({ notReplayable: 1 });
   });
 
