@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, readFileSync, rmdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { decideAndLog } from '#support/log-traffic';
 import { CLI, Program, eventually } from '#support/processes';
@@ -48,6 +48,11 @@ export function exporting(context: Context) {
     expect(idsOf(rowsOf(follower.stdout))).toEqual(idsOf(first));
 
     const second = await decide('once', 2);
+    // The rows go out and the cursor can't be saved, as after a kill between the two. Only then do they repeat.
+    mkdirSync(path('cursor.new'));
+    const unsaved = await run(command);
+    expect([unsaved.code, idsOf(rowsOf(unsaved.stdout))]).toEqual([2, idsOf(second)]);
+    rmdirSync(path('cursor.new'));
     write('out', '{"cut');
     const output = openSync(path('out'), 'a');
     await once(
