@@ -83,8 +83,13 @@ export class PdpClient extends BaseClient {
     return this.send('POST', `policies/${segment(id)}/versions`, { ...options, body: version });
   }
 
-  setCurrentVersion(id: string, version: number, options?: WriteOptions): Promise<Api.Policy> {
-    return this.send('PUT', `policies/${segment(id)}/current`, { ...options, body: { version } });
+  /** With `unchangedSince`, it is refused if any policy changed after that revision. */
+  setCurrentVersion(
+    id: string,
+    version: number,
+    { unchangedSince, ...options }: WriteOptions & { unchangedSince?: number } = {},
+  ): Promise<Api.Policy> {
+    return this.send('PUT', `policies/${segment(id)}/current`, { ...options, body: { version, unchangedSince } });
   }
 
   /** Ordered by type and id. `q` is part of an id, name, login or e-mail address. */

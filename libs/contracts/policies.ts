@@ -57,6 +57,8 @@ export interface PolicyApply extends ForceOption {
   policies: PolicyInput[];
   /** Delete every stored policy that is not listed. */
   prune?: boolean;
+  /** The ids of stored policies to delete. */
+  delete?: string[];
   dryRun?: boolean;
 }
 

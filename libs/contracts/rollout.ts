@@ -17,6 +17,9 @@ export const CALL_CHANGES = [
 export type CallChange = (typeof CALL_CHANGES)[number];
 export type ReplayCounts = Record<CallChange, number>;
 
+/** The changes after which a call no longer runs at once. */
+export const REFUSING_CHANGES = ['newlyRefused', 'newlyLimited', 'newlyWaiting'] as const;
+
 /** The ways in which a principal's access to a tool can change. A tool has one at most. */
 export const TOOL_CHANGES = ['lost', 'gained', 'approvalAdded', 'approvalRemoved', 'narrowed', 'widened'] as const;
 export type ToolChangeKind = (typeof TOOL_CHANGES)[number];
@@ -26,7 +29,7 @@ export type AccessChangeKind = (typeof ACCESS_CHANGES)[number];
 
 /** The principals and tools with the most changed calls. */
 export interface Breakdown<Counts> {
-  byPrincipal: (Counts & { principal: EntityRef; principalName?: string })[];
+  byPrincipal: (Counts & NamedPrincipal)[];
   byTool: (Counts & { tool: string })[];
 }
 
@@ -55,6 +58,12 @@ export interface Replay extends ReplayCounts, Breakdown<ReplayCounts> {
   total: number;
   /** The part of each count that ran behind a gate in shadow, and so changes only once that gate enforces. */
   behindShadowGate: ReplayCounts;
+  /** The calls that stay allowed, and lose a mandatory obligation or get it with other parameters. */
+  obligationsLost: number;
+  /** Of `notReplayable`, the calls that could be newly refused, limited or waiting. */
+  mayBeRefused: number;
+  /** Of `notReplayable`, the calls that could be newly allowed, or lose a mandatory obligation. */
+  mayBeAllowed: number;
   /** The newest calls of each kind of change. */
   sample: ChangedCall[];
 }
@@ -76,9 +85,13 @@ export interface ToolChange {
   after: ToolAccess;
 }
 
-/** What changes for one person or agent of the directory. */
-export interface AccessChange {
+export interface NamedPrincipal {
   principal: EntityRef;
+  principalName?: string;
+}
+
+/** What changes for one person or agent of the directory. */
+export interface AccessChange extends NamedPrincipal {
   tools: ToolChange[];
   /** The ids of the policies whose percentage takes the principal in, and of those whose percentage leaves it out. */
   entersShare: string[];
@@ -91,6 +104,8 @@ export interface ShareChange {
   inScope: number;
   before: number;
   after: number;
+  /** The first of those that it governs afterwards, agents before people. */
+  sample: NamedPrincipal[];
 }
 
 export interface AccessPreview {

@@ -51,7 +51,7 @@ describe('a change as it would be stored', () => {
     expect(changesIn(preview)).toEqual({ newlyRefused: permitted.filter(({ principal }) => isOut(principal)).length });
     expect(preview.sample[0]).toMatchObject({ before: { allowed: true }, after: { reason: 'NO_POLICY' } });
     const leaving = Array.from({ length: 12 }, (_, n) => agent(`agent-${n}`)).filter(isOut);
-    expect(preview.access.shares).toEqual([
+    expect(preview.access.shares).toMatchObject([
       { policyId: 'MCP-02', inScope: 12, before: 12, after: 12 - leaving.length },
     ]);
     const listed = await allOf((page) =>

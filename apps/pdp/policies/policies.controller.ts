@@ -111,11 +111,11 @@ export class PoliciesController {
   @Route('author', 'Make a version current, which is also how to roll back')
   async setCurrent(
     @Param('id') id: string,
-    @Body() { version }: CurrentVersionDto,
+    @Body() current: CurrentVersionDto,
     @Author() actor: Actor,
     @Reply() reply: FastifyReply,
     @IfMatch() ifRevision?: number,
   ): Promise<Policy> {
-    return withEtag(reply, await this.writer.setCurrent(id, version, actor, ifRevision));
+    return withEtag(reply, await this.writer.setCurrent(id, current, actor, ifRevision));
   }
 }

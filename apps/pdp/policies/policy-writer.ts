@@ -21,7 +21,7 @@ import { pruningCheck, refuseDisarming } from './disarming.js';
 import { fieldsOf, newTexts, planEdits, type PolicyEdit, type PolicyEdits } from './policy-edits.js';
 import { nameCheckerOf, noPolicy, readPolicy, versionOf } from './policy-reader.js';
 import { deletePolicies, insertVersions, savePolicies, loadPolicies } from './policy-rows.js';
-import type { VersionDto } from './policy.dto.js';
+import type { CurrentVersionDto, VersionDto } from './policy.dto.js';
 
 @Injectable()
 export class PolicyWriter {
@@ -55,7 +55,7 @@ export class PolicyWriter {
   }
 
   async apply(
-    { policies, prune, force, dryRun = false }: PolicyApply,
+    { policies, prune, delete: deleted, force, dryRun = false }: PolicyApply,
     actor: Actor,
     ifRevision?: number,
   ): Promise<PolicyApplyResult> {
@@ -64,7 +64,7 @@ export class PolicyWriter {
     const { plan, revision } = await this.write(actor, texts, async (write, validations) => {
       if (ifRevision !== undefined) await refuseIfAnyChanged(write, ifRevision);
       const { snapshot } = this.store;
-      const plan = planEdits(snapshot, validations, policies, prune);
+      const plan = planEdits(snapshot, validations, policies, prune, deleted);
       if (disarmedBy) refuseDisarming(disarmedBy(snapshot, plan), force);
       if (!dryRun) await savePlan(write, plan, snapshot);
       return { plan, revision: write.kinds.size > 0 ? write.revision : snapshot.revision };
@@ -99,12 +99,18 @@ export class PolicyWriter {
     });
   }
 
-  async setCurrent(id: string, version: number, actor: Actor, ifRevision?: number): Promise<Policy> {
+  async setCurrent(
+    id: string,
+    { version, unchangedSince }: CurrentVersionDto,
+    actor: Actor,
+    ifRevision?: number,
+  ): Promise<Policy> {
     // A version never changes, but the schema may have moved on since it was saved.
     const row = await this.database.read((manager) => manager.findOneBy(VersionRow, { policyId: id, version }));
     const texts = (): string[] => (row ? [row.cedar] : []);
     return this.write(actor, texts, async (write, validations) => {
       const before = this.stored(id, ifRevision);
+      if (unchangedSince !== undefined) await refuseIfAnyChanged(write, unchangedSince);
       if (!row) throw new PdpError('NOT_FOUND', `the policy ${id} has no version ${version}`);
       if (version !== before.version) {
         await savePolicies(write, [this.withText(before, validations, row.cedar)], new Map([[id, version]]));

@@ -61,10 +61,16 @@ export function IsPolicyList(): PropertyDecorator {
   return applyDecorators(itemType, ValidateNested(), IsObject({ each: true }), IsArray(), IsDefined());
 }
 
+export function IsPolicyIds(): PropertyDecorator {
+  return applyDecorators(Matches(POLICY_ID, { each: true, message: '$property must hold only policy ids' }), IsArray());
+}
+
 export class PolicyApplyDto implements PolicyApply {
   @IsPolicyList() policies!: PolicyInputDto[];
   /** Delete every policy that is not listed. */
   @IsBoolean() prune?: boolean;
+  /** The ids of stored policies to delete. */
+  @IsPolicyIds() delete?: string[];
   /** Prune enforced forbids and masks too. */
   @IsBoolean() force?: boolean;
   @IsBoolean() dryRun?: boolean;
@@ -82,6 +88,8 @@ export class VersionDto extends PolicyTextDto {
 
 export class CurrentVersionDto {
   @IsDefined() @IsInt() @Min(1) @Max(2 ** 31 - 1) version!: number;
+  /** Refuse the write if any policy changed after this revision, such as a preview's. */
+  @IsInt() @Min(0) @Max(Number.MAX_SAFE_INTEGER) unchangedSince?: number;
 }
 
 export class PolicyQuery extends PageQueryDto {

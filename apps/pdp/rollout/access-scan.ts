@@ -1,6 +1,14 @@
 import { LRUCache } from 'lru-cache';
 import { ACCESS_CHANGES, TOOL_CHANGES, TYPES } from '#contracts';
-import type { AccessChange, AccessChangeKind, AccessPreview, EntityRef, ToolChange } from '#contracts';
+import type {
+  AccessChange,
+  AccessChangeKind,
+  AccessPreview,
+  EntityRef,
+  NamedPrincipal,
+  ShareChange,
+  ToolChange,
+} from '#contracts';
 import { PersonProfiles, sharesOf, shareStepsOf, toolChangesOf, toolsInScope } from '#engine';
 import type { Pair, PolicyChange, ShareStep, Tool } from '#engine';
 import type { Pacer } from '../pacer.js';
@@ -17,6 +25,10 @@ export function kindsOf({ tools, entersShare, leavesShare }: AccessChange): Acce
   if (entersShare.length > 0) kinds.push('entersShare');
   if (leavesShare.length > 0) kinds.push('leavesShare');
   return kinds;
+}
+
+export function withName<Item extends NamedPrincipal>({ snapshot }: PolicyChange, item: Item): Item {
+  return { ...item, principalName: snapshot.directory.nameOf(item.principal) };
 }
 
 /** Goes through the directory's agents and then its people, by id, and finds whose tools a change would change. */
@@ -44,7 +56,13 @@ export class AccessScan {
 
   async summary(): Promise<AccessPreview> {
     const principals = zerosFor(ACCESS_CHANGES);
-    const shares = this.steps.map(({ policyId }) => ({ policyId, inScope: 0, before: 0, after: 0 }));
+    const shares = this.steps.map(({ policyId }): ShareChange => ({
+      policyId,
+      inScope: 0,
+      before: 0,
+      after: 0,
+      sample: [],
+    }));
     const sample: AccessChange[] = [];
     const tools = new ToolTally();
     let total = 0;
@@ -52,12 +70,14 @@ export class AccessScan {
       total++;
       for (const [at, pair] of governed.entries()) {
         if (!pair) continue;
-        shares[at]!.inScope++;
-        shares[at]!.before += Number(pair[0]);
-        shares[at]!.after += Number(pair[1]);
+        const share = shares[at]!;
+        share.inScope++;
+        share.before += Number(pair[0]);
+        if (pair[1] && share.after++ < SAMPLE_SIZE)
+          share.sample.push(withName(this.change, { principal: item.principal }));
       }
       const kinds = kindsOf(item);
-      if (kinds.some((kind) => principals[kind] < SAMPLE_SIZE)) sample.push(item);
+      if (kinds.some((kind) => principals[kind] < SAMPLE_SIZE)) sample.push(withName(this.change, item));
       for (const kind of kinds) principals[kind]++;
       tools.add(item.tools);
     });

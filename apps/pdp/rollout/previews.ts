@@ -14,10 +14,11 @@ import { malformed } from '../http/validation.js';
 import type { Pacer } from '../pacer.js';
 import { SortedIds } from '../store/sorted-ids.js';
 import { Store } from '../store/store.js';
-import { AccessScan, kindsOf } from './access-scan.js';
+import { AccessScan, kindsOf, withName } from './access-scan.js';
 import type { CallScan, FoundCall } from './call-scan.js';
 import { ChangeTally } from './changes.js';
 import { Comparisons, pacerFor, type Comparison } from './comparisons.js';
+import { addRisks, type Risks } from './risks.js';
 
 const MAX_RUNNING = 4;
 const PROGRESS_MS = 250;
@@ -108,7 +109,7 @@ export class Previews {
       await new AccessScan(change, this.sortedIds, pacer, tool).run(cursor ? { type, id } : undefined, (item) => {
         const kinds = kindsOf(item);
         if (kind ? !kinds.includes(kind) : kinds.length === 0) return false;
-        if (found.push(item) > limit) return true;
+        if (found.push(withName(change, item)) > limit) return true;
         if ((tools += item.tools.length) >= PAGE_TOOLS) limit = found.length;
         return false;
       });
@@ -137,6 +138,7 @@ export class Previews {
   ): Promise<Replay> {
     const expected = onProgress ? await this.counts.total(decisionsIn(range)) : 0;
     const tally = new ChangeTally(CALL_CHANGES);
+    const risks: Risks = { obligationsLost: 0, mayBeRefused: 0, mayBeAllowed: 0 };
     let [total, reportAt] = [0, 0];
     const report = (): void => {
       onProgress?.({ done: total, total: Math.max(expected, total) });
@@ -144,7 +146,10 @@ export class Previews {
     };
     report();
     await this.comparisons.scan(comparison, ANY_CHANGE, range).run(pacer, {
-      onFound: (call) => tally.add(call),
+      onFound(call) {
+        tally.add(call);
+        addRisks(risks, call);
+      },
       onPassed(passed) {
         total = passed;
         if (performance.now() >= reportAt) report();
@@ -154,6 +159,7 @@ export class Previews {
     return {
       total,
       ...tally.counts(this.store.snapshot.directory),
+      ...risks,
       sample: await this.comparisons.entriesOf(tally.sample()),
     };
   }

@@ -1,15 +1,15 @@
 import { PassThrough } from 'node:stream';
-import { applyDecorators, Body, Controller, Get, HttpCode, Param, Post, Query, Res } from '@nestjs/common';
-import { IsArray, IsBoolean, IsIn, IsInt, Matches, Max, Min } from 'class-validator';
+import { Body, Controller, Get, HttpCode, Param, Post, Query, Res } from '@nestjs/common';
+import { IsBoolean, IsIn, IsInt, Max, Min } from 'class-validator';
 import type { FastifyReply } from 'fastify';
-import { ACCESS_CHANGES, API_PREFIX, CALL_CHANGES, LIMITS, PdpError, POLICY_ID } from '#contracts';
+import { ACCESS_CHANGES, API_PREFIX, CALL_CHANGES, LIMITS, PdpError } from '#contracts';
 import type { AccessChange, AccessChangeKind, CallChange, ChangedCall, Impact, ImpactRanking, Page } from '#contracts';
 import type { PreviewAccessRequest, PreviewCallsRequest, PreviewRequest, ReplayRequest } from '#contracts';
 import { TimeRangeDto, inOrder } from '../decision-log/log-query.dto.js';
 import { PageQueryDto } from '../http/paging.js';
 import { Reply, Route } from '../http/route.js';
 import { IsText } from '../http/validation.js';
-import { IsPolicyList, type PolicyInputDto } from '../policies/policy.dto.js';
+import { IsPolicyIds, IsPolicyList, type PolicyInputDto } from '../policies/policy.dto.js';
 import { Impacts } from './impacts.js';
 import { Previews, type OnProgress } from './previews.js';
 
@@ -24,10 +24,6 @@ class ReplayDto extends TimeRangeDto implements ReplayRequest {
   @IsPolicyList() policies!: PolicyInputDto[];
   /** Replay as if every stored policy that is not listed were deleted. */
   @IsBoolean() prune?: boolean;
-}
-
-function IsPolicyIds(): PropertyDecorator {
-  return applyDecorators(Matches(POLICY_ID, { each: true, message: '$property must hold only policy ids' }), IsArray());
 }
 
 class PreviewDto extends TimeRangeDto implements PreviewRequest {

@@ -16,6 +16,14 @@ export function changeBetween(before: Verdict, after: Verdict): Exclude<CallChan
   return redactedKinds(after).every((kind) => redacted.includes(kind)) ? 'obligationsChanged' : 'newlyRedacted';
 }
 
+/** Whether a call stays allowed, without a mandatory obligation that it had. */
+export function losesObligation(before: Verdict, after: Verdict): boolean {
+  if (!before.allowed || !after.allowed) return false;
+  const isKept = (had: Obligation): boolean =>
+    after.obligations.some((has) => obligationKey(has) === obligationKey(had));
+  return before.obligations.some((had) => had.mandatory && !isKept(had));
+}
+
 /** One verdict that stands for all of them, if they are alike. It names the fewest policies. */
 export function commonVerdict([first, ...others]: Verdict[]): Verdict | undefined {
   if (!first) return undefined;
