@@ -95,6 +95,17 @@ export function filterCases(context) {
       expect((await client.getSummary({ target, ...range })).total).toBe(wanted.length);
     });
 
+    test('the feed takes the same filters', async () => {
+      const { items } = await client.readLogFeed({
+        target: '/srv/a',
+        principal: 'ALICE',
+        refusedBy: 'shut-a',
+        ...range,
+        limit: 1000,
+      });
+      expect(idsOf(items)).toEqual(['folder', 'file', 'both'].map(idOf));
+    });
+
     test('a target goes with the other filters, whichever of them has few calls', async () => {
       const many = Array.from({ length: 3100 }, (_, n) =>
         callOf(['path', n % 1000 === 0 ? '/srv/c/rare' : `/srv/a/${n}`], {

@@ -160,7 +160,7 @@ function narrowed(slice: DaySlice, ids: string[]): DaySlice {
 function selected(sql: SliceSql, ids: string[]): string {
   return `SELECT c.* FROM unnest(${sql.value(ids)}::uuid[]) AS wanted (id),
       LATERAL (SELECT * FROM ${sql.calls} WHERE c.id = wanted.id LIMIT 1) c
-    WHERE ${sql.isCall} AND (SELECT true FROM log_outcomes o WHERE o.id = c.outcome AND ${sql.isOutcome})`;
+    WHERE ${sql.isThisCall} AND (SELECT true FROM log_outcomes o WHERE o.id = c.outcome AND ${sql.isOutcome})`;
 }
 
 function maySelect(slice: DaySlice, call: string, { principal, agentId, tool, attributes }: ToolCallEvent): boolean {
