@@ -69,7 +69,7 @@ function answerOf(verdict: Answer, sendsObligations: boolean): AuthzenDecision {
     return denial({ status: 400, code: reason, message });
   }
   if (reason === 'OBLIGATION_UNSUPPORTED') {
-    const message = 'the permit has a mandatory obligation, and context.supported_obligations lacks "custom"';
+    const message = 'a policy has a mandatory obligation, and context.supported_obligations lacks "custom"';
     return denial({ status: 403, code: reason, message });
   }
   if (obligations.length === 0 || !sendsObligations) return { decision: allowed };
