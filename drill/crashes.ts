@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLI, Program } from '#support/processes';
@@ -13,14 +12,6 @@ export type Crash = (decisions: Decisions) => Promise<unknown>;
 
 export function randomPause(maxMs: number): Promise<void> {
   return sleep(randomInt(Math.ceil(maxMs)));
-}
-
-/** The process of the node's embedded database. */
-export function databasePid({ program }: TestService): number {
-  const table = execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' });
-  const pid = new RegExp(`^ *(\\d+) +${program.child.pid}$`, 'm').exec(table)?.[1];
-  if (!pid) throw new Error('the node has no child process');
-  return Number(pid);
 }
 
 /** Kills the node, and then its successor while that is starting or recovering. */

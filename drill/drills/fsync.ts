@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { TYPES } from '#contracts';
 import { msUntil } from '../checks.js';
-import { databasePid } from '../crashes.js';
+import { databasePid } from '#support/service';
 import { personCalls } from '../load.js';
 import type { Drill } from '../run.js';
 

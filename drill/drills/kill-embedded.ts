@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { temporaryFolder } from '#support/processes';
-import { databasePid, survive, twiceInARow } from '../crashes.js';
+import { databasePid } from '#support/service';
+import { survive, twiceInARow } from '../crashes.js';
 import type { Drill } from '../run.js';
 
 export const drill: Drill = async (run) => {

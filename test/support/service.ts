@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { API_PREFIX, PdpClient, type KeyInput } from '#client';
 import { copyDatabaseTemplate } from './database-template.js';
 import { createDatabase, type TestDatabase } from './postgres.js';
@@ -83,4 +84,12 @@ export async function startService({ database, env, nodeArgs = [] }: ServiceOpti
     throw error;
   }
   return service;
+}
+
+/** The process of the node's embedded database. */
+export function databasePid({ program }: TestService): number {
+  const table = execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' });
+  const pid = new RegExp(`^ *(\\d+) +${program.child.pid}$`, 'm').exec(table)?.[1];
+  if (!pid) throw new Error('the node has no child process');
+  return Number(pid);
 }

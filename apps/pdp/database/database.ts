@@ -11,6 +11,7 @@ import { startEmbedded } from './embedded.js';
 import { hasStore, isUnused, lockMigrations, migrate } from './migrate.js';
 import { configure, findSchema, type Isolation } from './session.js';
 import { TABLES } from './tables.js';
+import { vacuumEachTable } from './vacuum.js';
 import { CONNECT_TIMEOUT_MS, Watchdog } from './watchdog.js';
 
 const CHECKPOINT_MS = 60_000;
@@ -92,8 +93,9 @@ export class Database {
     // PGlite has no background processes to do either job.
     let round = 0;
     const maintenance = setInterval(() => {
-      const job = ++round % CHECKPOINTS_PER_VACUUM === 0 ? 'VACUUM ANALYZE' : 'CHECKPOINT';
-      source.query(job).catch((err: unknown) => logger.log.warn({ err }, `${job} failed`));
+      const job = ++round % CHECKPOINTS_PER_VACUUM === 0 ? 'VACUUM' : 'CHECKPOINT';
+      const done = job === 'VACUUM' ? vacuumEachTable(source) : source.query(job);
+      done.catch((err: unknown) => logger.log.warn({ err }, `${job} failed`));
     }, CHECKPOINT_MS).unref();
     const database = new Database(source, undefined, () => {
       clearInterval(maintenance);

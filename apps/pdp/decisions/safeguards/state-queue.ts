@@ -14,6 +14,8 @@ import { StateMetrics, type TransactionResult } from './state-metrics.js';
 // Time is counted in timer ticks, so that a busy process doesn't mistake its own delay for the database's.
 const TICK_MS = 50;
 const TIMEOUT_TICKS = 38;
+/** The embedded database is never down, since the node ends with it. But a large import holds its one connection. */
+const EMBEDDED_TIMEOUT_TICKS = 600;
 const BRIEF_TIMEOUT_TICKS = 5;
 
 /** Each may hold a connection, and most of those must be left to other calls. */
@@ -75,6 +77,7 @@ export class StateQueue {
   /** The tick at which the current transaction began, if there is one. */
   private begunAt: number | undefined;
   private failing = false;
+  private readonly timeoutTicks: number;
 
   constructor(
     private readonly database: Database,
@@ -84,19 +87,20 @@ export class StateQueue {
     private readonly stateMetrics: StateMetrics,
     metrics: Metrics,
   ) {
+    this.timeoutTicks = database.embedded ? EMBEDDED_TIMEOUT_TICKS : TIMEOUT_TICKS;
     metrics.gauge('mcp_pdp_state_waiting_calls', 'Calls that wait for a state transaction', () => this.calls);
   }
 
   /** Resolves once what the job took is committed. If it rejects, nothing was taken, unless the commit's answer was lost. */
   run<Result>(job: StateJob<Result>): Promise<Result> {
-    if (this.begunAt !== undefined && this.tick - this.begunAt >= TIMEOUT_TICKS) return Promise.reject(NO_ANSWER);
+    if (this.begunAt !== undefined && this.tick - this.begunAt >= this.timeoutTicks) return Promise.reject(NO_ANSWER);
     if (this.calls + job.calls > MAX_CALLS || this.bodyBytes + job.bodyBytes > MAX_BODY_BYTES) {
       return Promise.reject(QUEUE_FULL);
     }
     this.calls += job.calls;
     this.bodyBytes += job.bodyBytes;
     return new Promise((resolve, reject) => {
-      const deadline = this.tick + (job.optional ? BRIEF_TIMEOUT_TICKS : TIMEOUT_TICKS);
+      const deadline = this.tick + (job.optional ? BRIEF_TIMEOUT_TICKS : this.timeoutTicks);
       this.waiting.push({ job, deadline, ended: false, hasTaken: false, result: undefined, resolve, reject });
       if (this.begunAt === undefined) void this.drain();
     });
