@@ -84,7 +84,10 @@ function sentMcpBits(_: CallResult, { mcp }: CallRequest): number {
 const MAX_PARENTS_LENGTH = 16_384;
 
 /** The ids of the principal's parents, by type, when the request's entities say nothing else: a token's groups. */
-function principalParents(_: CallResult, { principal, entities }: CallRequest): Record<string, string[]> | undefined {
+function principalParents(
+  { call: { principal } }: CallResult,
+  { entities }: CallRequest,
+): Record<string, string[]> | undefined {
   if (!entities?.length) return undefined;
   const byType = new Map<string, string[]>();
   let length = 0;
