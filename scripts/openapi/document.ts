@@ -41,6 +41,15 @@ function declaredRoute(controller: new () => object, name: string): DeclaredRout
   };
 }
 
+/** The controller need not import the type: an import that only a comment uses would be removed as unused. */
+function contractType(name: string, file: ts.SourceFile, checker: ts.TypeChecker): ts.Type {
+  const imports = file.statements.filter(ts.isImportDeclaration).map(({ moduleSpecifier }) => moduleSpecifier);
+  const contracts = imports.find((specifier) => (specifier as ts.StringLiteral).text === '#contracts');
+  const symbol = contracts && checker.tryGetMemberInModuleExports(name, checker.getSymbolAtLocation(contracts)!);
+  if (!symbol) throw new Error(`@answer ${name} in ${file.fileName} is not a type of #contracts`);
+  return checker.getDeclaredTypeOfSymbol(symbol);
+}
+
 function operationOf(
   route: DeclaredRoute,
   method: ts.MethodDeclaration,
@@ -66,9 +75,7 @@ function operationOf(
   // A handler that writes its answer itself names the type in an `@answer` tag.
   const named = ts.getJSDocTags(method).find(({ tagName }) => tagName.text === 'answer')?.comment as string | undefined;
   const answer = named
-    ? checker.getDeclaredTypeOfSymbol(
-        checker.getAliasedSymbol(checker.resolveName(named, method, ts.SymbolFlags.Alias, false)!),
-      )
+    ? contractType(named, method.getSourceFile(), checker)
     : checker.getAwaitedType(checker.getSignatureFromDeclaration(method)!.getReturnType())!;
   const media = answer.flags & ts.TypeFlags.String ? 'text/plain' : 'application/json';
   const roles = access === 'open' ? undefined : PERMISSIONS[access];
