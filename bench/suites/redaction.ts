@@ -26,6 +26,8 @@ const WORST_CASES: Record<string, string> = {
   'JWT headers': 'eyJhbGciOiJIUzI1-',
   'URL schemes': 'a://b:',
   'secret names': 'token=',
+  'short passwords': 'pwd=a1b ',
+  'broken JSON lines': '{"@}\n',
   'open quotes': 'password=\\"\'',
   'key boundaries': `${values.keyLines()[0]} `,
   'percent escapes': '%25',

@@ -4,7 +4,7 @@ export type { Call, Grant, RunResult, RunningCall } from './gated-call.js';
 export type { Caller, NamedCaller } from './identity/caller-resolver.js';
 export type { OAuthOptions } from './identity/token-claims.js';
 export { relaxOutputSchema, relaxTool } from './trimming/output-schema.js';
-export type { JsonCodec } from './trimming/json-trimmer.js';
+export type { JsonCodec } from './trimming/json-text.js';
 export { ResultTrimmer, WITHHELD_TEXT } from './trimming/result-trimmer.js';
 export { isSafeguardCode, refusalText, withheldAnswer, type Refusal } from './refusal.js';
 export { CallProgress } from './safeguards/call-progress.js';

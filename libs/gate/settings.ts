@@ -2,7 +2,7 @@ import type { Registry } from 'prom-client';
 import { GATE_MODES, PdpError, type GateMode } from '#contracts';
 import { configuredScopes } from './identity/scopes.js';
 import type { OAuthOptions } from './identity/token-claims.js';
-import type { JsonCodec } from './trimming/json-trimmer.js';
+import type { JsonCodec } from './trimming/json-text.js';
 
 export type Environment = Record<string, string | undefined>;
 

@@ -12,7 +12,7 @@ export interface Detector {
   pattern: RegExp;
   /** Reports the finds at one match. It may return the position to go on from. */
   read(text: string, match: RegExpExecArray, report: Report): number | void;
-  /** For values that only their name gives away, as in `{"password": "…"}`. */
+  /** For values that only their name gives away, as in `{"password": "…"}`. Each such name holds a keyword. */
   member?: { name: RegExp; read(name: string, value: string, report: Report): void };
 }
 

@@ -17,7 +17,7 @@ export function forEachDecodedLine(text: string, visit: (line: string, place: (a
     const starts = [lineStart];
     let line = '';
     for (; escape && escape.index < lineEnd; escape = ESCAPE.exec(text)) {
-      line += text.slice(starts.at(-1), escape.index) + decode(escape[0]);
+      line += text.slice(starts[starts.length - 1], escape.index) + decode(escape[0]);
       decodedStarts.push(line.length);
       starts.push(escape.index + escape[0].length);
     }
@@ -33,7 +33,8 @@ export function forEachDecodedLine(text: string, visit: (line: string, place: (a
 }
 
 function decode(escape: string): string {
-  if (escape[0] === '%') return decodeURIComponent(escape);
+  if (escape[0] === '%')
+    return escape.length === 3 ? String.fromCharCode(parseInt(escape.slice(1), 16)) : decodeURIComponent(escape);
   if (escape[0] !== '\\') return NAMED[escape.toLowerCase()] ?? '';
   return escape.endsWith('/') ? '/' : String.fromCharCode(parseInt(escape.slice(-4), 16));
 }

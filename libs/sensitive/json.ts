@@ -1,16 +1,14 @@
 import { SENSITIVE_KINDS, type Json, type JsonObject, type SensitiveCounts, type SensitiveKind } from '#contracts';
 import { stringifyJson } from '#json';
-import { Redactor, UniqueKeys } from './redactor.js';
+import { Redactor, UniqueKeys, type Member } from './redactor.js';
 
-/** An array or object whose members are being redacted. */
-interface OpenContainer {
+/** An array or object whose members are being redacted. An array's items share the key that it is under. */
+interface OpenContainer extends Member {
   source: Json[] | JsonObject;
   keys: string[] | undefined;
   values: Json[];
   next: number;
   changed: boolean;
-  /** The key that an array is under, which its items share. */
-  name: string | undefined;
 }
 
 /** The kinds of sensitive text anywhere in the keys and values, in the order of `SENSITIVE_KINDS`. */
@@ -28,21 +26,25 @@ export function redactJson(value: Json, kinds: Iterable<SensitiveKind>, counts?:
   return redactWith(new Redactor(kinds, counts), value);
 }
 
-/** A loop, since recursion would overflow the stack on a deeply nested value. */
-function redactWith(redactor: Redactor, value: Json): Json {
+/** `redact` is for the values. It is a loop, since recursion would overflow the stack on a deeply nested value. */
+export function redactWith(
+  redactor: Redactor,
+  value: Json,
+  redact = (text: string, member: Member): string => redactor.text(text, member),
+): Json {
   const outer: OpenContainer[] = [];
-  for (let inside = open([value], undefined); ;) {
+  for (let inside = open([value], {}, redactor); ;) {
     let redacted: Json;
     if (inside.next < inside.values.length) {
       const item = inside.values[inside.next]!;
-      const name = inside.keys?.[inside.next] ?? inside.name;
+      if (inside.keys) inside.key = inside.keys[inside.next];
       if (isContainer(item)) {
         outer.push(inside);
-        inside = open(item, name);
+        inside = open(item, inside, redactor);
         continue;
       }
       const text = textOf(item);
-      redacted = redactor.text(text, name);
+      redacted = redact(text, inside);
       if (redacted === text) redacted = item;
     } else {
       if (outer.length === 0) return inside.values[0]!;
@@ -54,7 +56,7 @@ function redactWith(redactor: Redactor, value: Json): Json {
   }
 }
 
-function open(source: Json[] | JsonObject, name: string | undefined): OpenContainer {
+function open(source: Json[] | JsonObject, member: Member, redactor: Redactor): OpenContainer {
   const keys = Array.isArray(source) ? undefined : Object.keys(source);
   return {
     source,
@@ -62,7 +64,8 @@ function open(source: Json[] | JsonObject, name: string | undefined): OpenContai
     values: Array.isArray(source) ? [...source] : Object.values(source),
     next: 0,
     changed: false,
-    name,
+    key: member.key,
+    label: keys ? redactor.labelOfObjectIn(member) : member.label,
   };
 }
 

@@ -16,7 +16,7 @@ const FOLDED = Array.from({ length: ASCII }, (_, code) =>
 export class Keywords<Owner> {
   /** For each state, a row that gives the next state's row by character. It is negative where a keyword ends. */
   private readonly moves: Int32Array;
-  private readonly endings: [Owner, length: number][][] = [[]];
+  private readonly endings: { owner: Owner; length: number }[][] = [[]];
 
   constructor(keywords: [string, Owner][]) {
     const children = [new Map<number, number>()];
@@ -30,7 +30,8 @@ export class Keywords<Owner> {
         }
         state = children[state]!.get(code)!;
       }
-      if (!this.endings[state]!.some(([other]) => other === owner)) this.endings[state]!.push([owner, keyword.length]);
+      if (!this.endings[state]!.some((other) => other.owner === owner))
+        this.endings[state]!.push({ owner, length: keyword.length });
     }
 
     // Breadth first. Where a state has no child, it moves as the state of its longest suffix does.
@@ -50,10 +51,14 @@ export class Keywords<Owner> {
     });
   }
 
-  areIn(text: string): boolean {
-    let row = 0;
-    for (let at = 0; at < text.length && row >= 0; at++) row = move(this.moves, row, text.charCodeAt(at));
-    return row < 0;
+  /** The position of the last character of the first keyword that starts at `from` or later, or else the text's length. */
+  next(text: string, from: number): number {
+    const { moves } = this;
+    for (let at = from, row = 0; at < text.length; at++) {
+      row = move(moves, row, text.charCodeAt(at));
+      if (row < 0) return at;
+    }
+    return text.length;
   }
 
   /** Visits each keyword's owner and start, in the order in which the keywords end. */
@@ -63,7 +68,7 @@ export class Keywords<Owner> {
       row = move(moves, row, text.charCodeAt(at));
       if (row >= 0) continue;
       row = -row;
-      for (const [owner, length] of endings[row / ASCII]!) visit(owner, at + 1 - length);
+      for (const { owner, length } of endings[row / ASCII]!) visit(owner, at + 1 - length);
     }
   }
 }

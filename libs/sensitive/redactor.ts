@@ -3,12 +3,21 @@ import { Search } from './search.js';
 
 const MARK = '[redacted:';
 const REMEMBERED_KEYS = 1000;
+const LABEL_KEY = /^(?:parameter|output|option|variable)?_?(?:name|key)$/i;
+const LABELLED_KEY = /^(?:parameter|output|option|variable)?_?value$/i;
 
-/** What a key says of its value. In `{"name": "DB_PASSWORD", "value": "…"}` one member names the next. */
+/** Where a value stands in JSON. */
+export interface Member {
+  key?: string;
+  /** The sensitive name that its object has, as in `{"name": "DB_PASSWORD", "value": "…"}` or `{"password": {"value": "…"}}`. */
+  label?: string;
+}
+
+/** What a key says of its value. */
 interface KeyFacts {
   key: string;
   holdsFind: boolean;
-  role: 'sensitive' | 'namesNext' | 'namedByLast' | undefined;
+  role: 'sensitive' | 'label' | 'labelled' | undefined;
 }
 
 /** Each find becomes `[redacted:KIND]`, and is added to `counts`. */
@@ -24,22 +33,34 @@ export class Redactor {
   /** Records repeat their keys, and a value follows its key. */
   private readonly keys = new Map<string, KeyFacts>();
   private lastKey: KeyFacts | undefined;
-  private lastName: string | undefined;
 
   constructor(
     kinds: Iterable<SensitiveKind>,
     public counts: SensitiveCounts = {},
+    otherKeywords: string[] = [],
   ) {
-    this.search = Search.for(kinds);
+    this.search = Search.for(kinds, [MARK, ...otherKeywords]);
   }
 
-  /** `key` is that of the member whose value the text is. */
-  text(text: string, key?: string): string {
-    const role = key === undefined ? undefined : this.factsOf(key).role;
-    const name =
-      role === 'namedByLast' && this.lastName && this.search.readsName(this.lastName) ? this.lastName : undefined;
-    this.lastName = role === 'namesNext' ? text : undefined;
-    return this.redact(text, role === 'sensitive' ? key : name);
+  /**
+   * Where the next keyword ends, or else the text's length. Each find, sensitive name and mark holds a keyword, also
+   * once it is written as JSON, so what has none need not be read.
+   */
+  nextKeyword(text: string, from: number): number {
+    return this.search.keywords.next(text, from);
+  }
+
+  /** It sets the member's label if the text is one, for the members after it. */
+  text(text: string, member?: Member): string {
+    if (member?.key === undefined) return this.redact(text);
+    const { role } = this.factsOf(member.key);
+    if (role === 'label' && this.search.readsName(text)) member.label = text;
+    return this.redact(text, role === 'sensitive' ? member.key : role === 'labelled' ? member.label : undefined);
+  }
+
+  /** The label that an object starts with, if it is this member's value. */
+  labelOfObjectIn({ key }: Member): string | undefined {
+    return key !== undefined && this.factsOf(key).role === 'sensitive' ? key : undefined;
   }
 
   key(key: string): string {
@@ -49,7 +70,7 @@ export class Redactor {
   private factsOf(key: string): KeyFacts {
     let facts = key === this.lastKey?.key ? this.lastKey : this.keys.get(key);
     if (!facts) {
-      const role = /^(?:name|key)$/i.test(key) ? 'namesNext' : /^value$/i.test(key) ? 'namedByLast' : undefined;
+      const role = LABEL_KEY.test(key) ? 'label' : LABELLED_KEY.test(key) ? 'labelled' : undefined;
       const isSensitive = !role && this.search.readsName(key);
       facts = { key, holdsFind: this.search.finds(key).length > 0, role: isSensitive ? 'sensitive' : role };
       if (this.keys.size < REMEMBERED_KEYS) this.keys.set(key, facts);

@@ -1,5 +1,5 @@
 import { SENSITIVE_KINDS, type SensitiveKind } from '#contracts';
-import type { Detector } from './detector.js';
+import type { Detector, Report } from './detector.js';
 import { ESCAPE_KEYWORDS, forEachDecodedLine } from './escapes.js';
 import { Keywords } from './keywords.js';
 import { DETECTORS } from './table.js';
@@ -18,34 +18,35 @@ const SHORT_TEXT = 200;
 const NAME_TAIL = 100;
 /** Such as JSON in a URL that is in a URL. */
 const LAYERS_OF_ESCAPES = 3;
-const AN_ESCAPE = -1;
+const [AN_ESCAPE, UNOWNED] = [-1, -2];
 const NONE: readonly Find[] = [];
 
 const searches = new Map<string, Search>();
 
 /** The search for some kinds. */
 export class Search {
-  private readonly detectors: [SensitiveKind, Detector][];
-  /** Each belongs to the detector of that index, or is `AN_ESCAPE`. */
-  private readonly keywords: Keywords<number>;
+  private readonly detectors: { kind: SensitiveKind; detector: Detector }[];
+  /** Each belongs to the detector of that index, or is `AN_ESCAPE` or `UNOWNED`. */
+  readonly keywords: Keywords<number>;
   private readonly anyName: RegExp;
 
-  static for(kinds: Iterable<SensitiveKind>): Search {
+  static for(kinds: Iterable<SensitiveKind>, otherKeywords: string[]): Search {
     const wanted = new Set(kinds);
     const ordered = SENSITIVE_KINDS.filter((kind) => wanted.has(kind));
-    const key = ordered.join();
-    if (!searches.has(key)) searches.set(key, new Search(ordered));
+    const key = [...ordered, ...otherKeywords].join();
+    if (!searches.has(key)) searches.set(key, new Search(ordered, otherKeywords));
     return searches.get(key)!;
   }
 
-  private constructor(kinds: SensitiveKind[]) {
-    this.detectors = kinds.flatMap((kind) => DETECTORS[kind].map((each): [SensitiveKind, Detector] => [kind, each]));
+  private constructor(kinds: SensitiveKind[], otherKeywords: string[]) {
+    this.detectors = kinds.flatMap((kind) => DETECTORS[kind].map((detector) => ({ kind, detector })));
     const owned = (keywords: readonly string[], owner: number): [string, number][] => keywords.map((it) => [it, owner]);
     this.keywords = new Keywords([
       ...owned(ESCAPE_KEYWORDS, AN_ESCAPE),
-      ...this.detectors.flatMap(([, { keywords }], index) => owned(keywords, index)),
+      ...owned(otherKeywords, UNOWNED),
+      ...this.detectors.flatMap(({ detector }, index) => owned(detector.keywords, index)),
     ]);
-    const names = this.detectors.flatMap(([, { member }]) => member?.name.source ?? []);
+    const names = this.detectors.flatMap(({ detector }) => detector.member?.name.source ?? []);
     this.anyName = new RegExp(names.join('|') || '(?!)', 'i');
   }
 
@@ -57,13 +58,17 @@ export class Search {
   /** The finds in no order, some of which may overlap. `name` is that of the member whose value the text is. */
   finds(text: string, name?: string): readonly Find[] {
     const { length } = text;
-    if (name === undefined && (length < SHORTEST_FIND || (length < SHORT_TEXT && !this.keywords.areIn(text))))
+    if (
+      name === undefined &&
+      (length < SHORTEST_FIND || (length < SHORT_TEXT && this.keywords.next(text, 0) === length))
+    )
       return NONE;
     const finds: Find[] = [];
     this.collect(text, finds, LAYERS_OF_ESCAPES);
     if (name === undefined) return finds;
     const tail = name.slice(-NAME_TAIL);
-    for (const [kind, { member }] of this.detectors) {
+    for (const { kind, detector } of this.detectors) {
+      const { member } = detector;
       if (!member?.name.test(tail)) continue;
       member.read(tail, text, (start, end) => end > start && finds.push({ start, end, kind }));
     }
@@ -74,21 +79,23 @@ export class Search {
     /** How far each detector has read. */
     let readTo: number[] | undefined;
     let hasEscapes = false;
+    let kind: SensitiveKind;
+    const report: Report = (start, end) => end > start && finds.push({ start, end, kind });
     this.keywords.scan(text, (index, at) => {
       hasEscapes ||= index === AN_ESCAPE;
-      if (index === AN_ESCAPE || at < (readTo?.[index] ?? 0)) return;
-      const [kind, detector] = this.detectors[index]!;
+      if (index < 0 || (readTo && at < readTo[index]!)) return;
+      const { detector } = this.detectors[index]!;
       detector.pattern.lastIndex = at;
       const match = detector.pattern.exec(text);
       if (!match) return;
-      const next = detector.read(text, match, (start, end) => end > start && finds.push({ start, end, kind }));
-      (readTo ??= [])[index] = next ?? at + 1;
+      kind = this.detectors[index]!.kind;
+      (readTo ??= this.detectors.map(() => 0))[index] = detector.read(text, match, report) ?? at + 1;
     });
     if (!hasEscapes || layers === 0) return;
     forEachDecodedLine(text, (line, place) => {
       const inLine: Find[] = [];
       this.collect(line, inLine, layers - 1);
-      for (const { start, end, kind } of inLine) finds.push({ start: place(start), end: place(end), kind });
+      for (const find of inLine) finds.push({ start: place(find.start), end: place(find.end), kind: find.kind });
     });
   }
 }

@@ -51,6 +51,7 @@ export const TOOL_RESULTS = [
   (it) => resource({ uri: `https://example.com/?q=${encodeURIComponent(it)}`, text: 'a' }),
   (it) => resource(blob(it, 'utf8', 'text/plain')),
   (it) => resource(blob(it, 'utf8', undefined)),
+  (it) => ({ content: [], structuredContent: resource(blob(it, 'utf8', 'application/octet-stream')) }),
   (it) => resource(blob(`\ufeff${it}`, 'utf16le', 'text/csv')),
 ];
 

@@ -5,7 +5,7 @@ import { parseObligations } from '#engine';
 import { ResultTrimmer, WITHHELD_TEXT, relaxOutputSchema } from '#gate';
 import { parseJson, stringifyJson } from '#json';
 import { combineObligations } from '#obligations';
-import { SENSITIVE_KINDS } from '#sensitive';
+import { SENSITIVE_KINDS, redactJson } from '#sensitive';
 import { SensitiveValues } from '#support/sensitive-values';
 import { OTHER_RESULTS, TOOL_RESULTS, plantedText, readable } from './planted-results.js';
 
@@ -73,6 +73,42 @@ test('JSON text stays JSON, and keeps its layout, large numbers and every value'
     json('[redacted:email]', '[redacted:email] (2)', '"[redacted:card]"'),
   );
   expect(redactedText(`{"n":${card}}\r\n{"n":1}\r\n`)).toBe('{"n":"[redacted:card]"}\r\n{"n":1}\r\n');
+});
+
+test('skipping the JSON that has no keyword loses no find', () => {
+  const password = values.password();
+  const key = fc.constantFrom('a', 'b', 'name', 'Value', 'ParameterKey', 'password', 'ssn', 'a@example.com');
+  const leaf = fc.constantFrom(1, null, 'plain', 'a\nb', 'DB_PASSWORD', password, card, Number(card), '123456789');
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof({ maxDepth: 4 }, leaf, fc.array(tie('value'), { maxLength: 3 }), fc.dictionary(key, tie('value'))),
+  }));
+  const property = fc.property(value, fc.nat(2), (json, indent) => {
+    const redacted = redactedText(JSON.stringify([json], null, indent));
+    expect(redacted).toBe(JSON.stringify(redactJson([json], SENSITIVE_KINDS), null, indent));
+  });
+  fc.assert(property, { seed: 15, numRuns: 500 });
+});
+
+test('a text is read as JSON exactly when it parses', () => {
+  const piece = fc.constantFrom('', ...'{}[],:"\\ \n\f0-.eu'.split(''), '"a":1', '"a":1,', 'null');
+  const property = fc.property(fc.json({ maxDepth: 3 }), fc.nat(), fc.nat(2), piece, (json, place, cut, added) => {
+    const at = place % json.length;
+    const changed = `[${card},${json.slice(0, at)}${added}${json.slice(at + cut)}]`;
+    // Only in JSON does a number's mark get quotes.
+    if (redactedText(changed).startsWith('["')) JSON.parse(changed);
+    else expect(() => JSON.parse(changed)).toThrow(SyntaxError);
+  });
+  fc.assert(property, { seed: 15, numRuns: 1000 });
+});
+
+test('a value is named by its object, or by an earlier member', () => {
+  const json = (it) =>
+    JSON.stringify([{ Name: '/app/password', Type: 'SecureString', Value: it }, { db_password: { value: it } }]);
+  expect(redactedText(json(values.password()))).toBe(json('[redacted:secret]'));
+});
+
+test('long lines of digits under `data` are no image', () => {
+  expect(redactedText(JSON.stringify({ data: `${card}\n`.repeat(100) }))).not.toContain(card);
 });
 
 test('a message with no find leaves as it came', () => {

@@ -40,6 +40,16 @@ describe('secrets', () => {
       {\\\"password\\\":\\\"§\\\"}
       config['password'] = "§";
       <password>§</password>
+      <add key="ApiKey" value="§" />
+      Output: [{"name": "DB_PASSWORD", "value": "§"}
+      DB_PW=§
+      ENV DB_PASSWORD §
+      **Password:** §
+      **Password**: §
+      define('DB_PASSWORD', '§');
+      CREATE USER app WITH PASSWORD '§';
+      machine example.com login ada password §
+      const password: string = "§";
       postgres://app:§@db:5432/app
       redis://:§@cache
       postgres:\/\/app:§@db
@@ -48,6 +58,9 @@ describe('secrets', () => {
       curl --user admin:§ https://example.com`),
     '     7\tDB_PASSWORD=§\r\n     8\tA=1',
     '- name: DB_PASSWORD\n  value: §\n',
+    '     3\t- name: DB_PASSWORD\n     4\t  value: §\n',
+    'password: |\n  §\n',
+    'Password: `§`',
     '\u001b[01;31mDB_PASSWORD\u001b[m=§',
   ])('%s', (form) => expect(redact(form.replace('§', password))).toBe(form.replace('§', SECRET)));
 
@@ -62,6 +75,14 @@ describe('secrets', () => {
     ['{"password":"§"}', String.raw`a\"b;C<d`],
     ['SESSION_SECRET=§', random.repeat(20)],
     ['STRIPE_KEY=§', random],
+    ['API_KEY_BILLING=§', random],
+    ['spring.datasource.password=§', 'blueHorse'],
+    ['jdbc:mysql://db/app?user=a&password=§', 'blue.horse9'],
+    ['  POSTGRES_PASSWORD: §', 'blue_horse'],
+    ['  password: §', 'ab(c#4%d'],
+    ['url = https://§@example.com/a.git', random],
+    ['postgres://app:§@db/app', `a/${random}==`],
+    ['client-key-data: §', btoa(values.keyLines().join('\n'))],
     ['token: §', random],
     ['Authorization: Bearer §', random],
     ['-H "authorization: token §"', random],
@@ -83,6 +104,18 @@ describe('secrets', () => {
       API_KEY=your-api-key
       PWD=/home/ada
       MAX_TOKENS=4096
+      MIN_PASSWORD=8
+      PASSWORD="$S3_SECRET"
+      PASSWORD=os.environ["X"]
+      API_KEY=process.env.API_KEY
+      API_KEY: SecretStr
+      DB_PASSWORD: vault.password
+      password=getpass()
+      this.password = value
+      existingSecret: postgres-credentials
+      SECRET_VERSION_ID=${random}
+      http://localhost:8080/${random}@2x
+      postgres://{user}:{config['pw']}@{host}
       password: string;
       password: process.env.DB_PASSWORD,
       const token = await readToken(file);
@@ -123,6 +156,8 @@ describe('secrets', () => {
     ['PASSWORD=x§', '>/etc/passwd'],
     ['PASSWORD=x§', ';rm${IFS}-rf${IFS}/'],
     ['PASSWORD=x§', '$(reboot)'],
+    ['PASSWORD=x§', '$(rm -rf /)'],
+    ['PASSWORD=x§', '`rm -rf /`'],
     ['PASSWORD="x§"', '$(rm -rf /)'],
     ['PASSWORD="x§"', '`rm -rf /`'],
     ['eval PASSWORD="x§"', ' rm -rf /'],
@@ -203,14 +238,14 @@ describe('JSON', () => {
       '[redacted:email]': 2,
       'b@example.com': [Number(card), parseJson(values.card('4', 19))],
       login: { password: 123456, Authorization: [`Bearer ${random}`] },
-      env: [{ name: 'DB_PASSWORD', value: password }],
+      env: [{ name: 'DB_PASSWORD', type: 'text', value: password }, { value: password }],
     };
     expect(redactJson(value, SENSITIVE_KINDS, counts)).toEqual({
       '[redacted:email]': 1,
       '[redacted:email] (2)': 2,
       '[redacted:email] (3)': ['[redacted:card]', '[redacted:card]'],
       login: { password: SECRET, Authorization: [`Bearer ${SECRET}`] },
-      env: [{ name: 'DB_PASSWORD', value: SECRET }],
+      env: [{ name: 'DB_PASSWORD', type: 'text', value: SECRET }, { value: password }],
     });
     expect(counts).toEqual({ card: 3, email: 2, secret: 3 });
     expect(kindsIn(value)).toEqual(['secret', 'card', 'email']);

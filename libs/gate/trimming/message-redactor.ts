@@ -2,7 +2,8 @@ import { SENSITIVE_KINDS, isObject, type SensitiveCounts, type SensitiveKind } f
 import type { Fields } from '#mcp';
 import { Redactor } from '#sensitive';
 import { editTextBlob, isBase64 } from './blob.js';
-import { JsonTrimmer, type JsonCodec } from './json-trimmer.js';
+import { JSON_KEYWORDS, JsonRedactor } from './json-redactor.js';
+import type { JsonCodec } from './json-text.js';
 
 /** Where MCP puts content blocks and resources, which may hold base64. */
 const BLOCK_FIELDS = ['content', 'contents', 'messages', 'resource'];
@@ -12,15 +13,15 @@ const NUMBER_FIELDS = ['code', 'progress', 'total', 'size', 'ttlMs', 'maxTokens'
 /** Redacts every field of an MCP result, error or message, known or not, and leaves it valid. */
 export class MessageRedactor {
   private readonly redactor: Redactor;
-  private readonly json: JsonTrimmer;
+  private readonly json: JsonRedactor;
 
   constructor(
     kinds: Iterable<SensitiveKind>,
     private readonly counts: SensitiveCounts,
     private readonly codec: JsonCodec,
   ) {
-    this.redactor = new Redactor(kinds, counts);
-    this.json = new JsonTrimmer(new Map(), undefined, this.redactor);
+    this.redactor = new Redactor(kinds, counts, JSON_KEYWORDS);
+    this.json = new JsonRedactor(this.redactor);
   }
 
   /** A find that is both in `structuredContent` and in its text copy counts once. */
@@ -44,10 +45,10 @@ export class MessageRedactor {
   fields(fields: Fields): Fields {
     const { type, text, data, blob, mimeType } = fields;
     const done: Fields = {};
-    if (typeof text === 'string') done.text = this.json.redact(text);
+    if (typeof text === 'string') done.text = this.json.text(text);
     if ((type === 'image' || type === 'audio') && typeof data === 'string' && isBase64(data)) done.data = data;
     if (typeof blob === 'string' && isBase64(blob)) {
-      done.blob = editTextBlob(blob, String(mimeType), (decoded) => this.json.redact(decoded));
+      done.blob = editTextBlob(blob, String(mimeType), (decoded) => this.json.text(decoded));
     }
     for (const key of BLOCK_FIELDS) {
       const blocks = fields[key];

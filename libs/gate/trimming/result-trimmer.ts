@@ -3,7 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { PdpError, isObject, type SensitiveCounts } from '#contracts';
 import { objectsIn, omit, pick, type Fields, type RpcError, type RpcNotification } from '#mcp';
 import type { ObligationEffects } from '#obligations';
-import { JsonTrimmer, isDocument, type JsonCodec } from './json-trimmer.js';
+import { isDocument, type JsonCodec } from './json-text.js';
+import { JsonTrimmer } from './json-trimmer.js';
 import { MessageRedactor } from './message-redactor.js';
 
 export const WITHHELD_TEXT = 'The text is withheld, because a policy hides part of this result';

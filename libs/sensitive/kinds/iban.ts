@@ -24,7 +24,7 @@ const COUNTRIES = {
 const LENGTHS = new Map(
   Object.entries(COUNTRIES).flatMap(([length, codes]) => codes.split(' ').map((code) => [code, Number(length)])),
 );
-const GAPS = ' -+\u00a0\u2009\u202f';
+const GAPS = new Set(Array.from(' -+\u00a0\u2009\u202f', (gap) => gap.charCodeAt(0)));
 
 export const IBAN: Detector = {
   keywords: Array.from(LENGTHS.keys(), (country) => `${country}00`),
@@ -36,9 +36,11 @@ export const IBAN: Detector = {
     let end = index + 4;
     let remainder = 0;
     for (let read = 4; read < length; read++, end++) {
-      // Words would fit too, so small letters must come in fours.
-      if (GAPS.includes(text[end]!) && (read % 4 === 0 || isUpperCase)) end++;
-      if (!isAlphanumeric(text, end)) return;
+      if (!isAlphanumeric(text, end)) {
+        // Words would fit too, so small letters must come in fours.
+        const isGap = GAPS.has(text.charCodeAt(end)) && (read % 4 === 0 || isUpperCase);
+        if (!isGap || !isAlphanumeric(text, ++end)) return;
+      }
       remainder = append(remainder, text.charCodeAt(end));
     }
     for (let at = index; at < index + 4; at++) remainder = append(remainder, text.charCodeAt(at));

@@ -2,11 +2,17 @@
 export type Secrecy = 'password' | 'secret' | 'possible';
 
 /** The last word of each name that may say secret. */
-export const LAST_WORD_STARTS = ['pass', 'pwd', 'secret', 'token', 'key', 'auth', 'credential', 'sig'];
-export const LAST_WORD = String.raw`(?:pass(?:word|wd|phrase|code)?|pwd|secret|token|key(?:_base)?|auth(?:orization)?|credential|sig(?:nature)?)s?(?:[_-]?(?:\d{1,2}|prod|production|live|dev|test|staging|old|new|value|b64|base64))?`;
+export const LAST_WORD_STARTS = ['pass', 'pw', 'secret', 'token', 'key', 'auth', 'credential', 'sig'];
+export const LAST_WORD = String.raw`(?:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key(?:_base)?|auth(?:orization)?|credential|sig(?:nature)?)s?(?:[_-]?(?:\d{1,2}|prod|production|live|dev|test|staging|old|new|value|string|b64|base64)|(?:_[a-z\d]{1,20}){1,2})?`;
 
-const SUFFIX = /(?<=[a-z])_?(?:\d+|prod|production|live|dev|test|staging|old|new|value|b64|base64)$/;
+const SUFFIX = /(?<=[a-z])_?(?:\d+|prod|production|live|dev|test|staging|old|new|value|string|b64|base64)$/;
+/** An environment's name may go on to say whose secret it is, as in `API_KEY_BILLING`. */
+const QUALIFIED = /(?:^|_)(?:password|secret|token|api_key)(?:_[a-z\d]+){1,2}$/;
+const ABOUT_A_SECRET =
+  /_(?:ids?|name|arn|ur[il]|endpoint|file|path|dir|version|address|at|expir[a-z]+|sha\d*|algorithm)$/;
 const RULES: [RegExp, Secrecy | undefined][] = [
+  // Counts, switches and references.
+  [/^(?:min|max|num|has|is|show|hide|forgot|existing|eos|bos|pad|unk)_(?:password|secret|token)s?$/, undefined],
   // Cursors, and keys that are meant to be seen.
   [
     /(?:page|lock|next|continuation|pagination|progress|cursor|sync|resume|cancel|idempotency)_?(?:token|key)s?$/,
@@ -16,7 +22,7 @@ const RULES: [RegExp, Secrecy | undefined][] = [
   [/pass(?:word|wd|phrase|code)$|(?:db|mysql|smtp|mail|admin|user|root|redis|auth|ssh|ftp)_?(?:pass|pwd)$/, 'password'],
   [/secret$|(?:api|secret|access|private|signing|encryption|master|account|auth)_?key(?:_base)?$/, 'secret'],
   [/(?:api|access|refresh|auth|bearer|bot|session|private)_?token$/, 'secret'],
-  [/(?:^|_)pwd$/, 'password'],
+  [/(?:^|_)pwd$|_pw$/, 'password'],
   [/(?:^|_)pass$/, 'secret'],
   [/(?:token|secret|password|credential|authorization)s?$|(?:^|_)(?:auth|sig)$|(?:amz|goog)_signature$/, 'possible'],
   [/(?:api|access|app|client|license|subscription|service|admin|shared|session|hmac|jwt)_?keys?$/, 'possible'],
@@ -36,6 +42,7 @@ export function secrecyOf(name: string): Secrecy | undefined {
     .replace(SUFFIX, '');
   const rule = RULES.find(([pattern]) => pattern.test(words));
   if (!isEnvironmentName(name)) return rule?.[1];
-  if (!rule) return words.endsWith('_key') ? 'possible' : undefined;
+  if (!rule)
+    return words.endsWith('_key') || (QUALIFIED.test(words) && !ABOUT_A_SECRET.test(words)) ? 'possible' : undefined;
   return rule[1] === 'possible' && words.endsWith('token') ? 'secret' : rule[1];
 }

@@ -1,4 +1,4 @@
-import type { Detector, Report } from '../detector.js';
+import { endOf, type Detector, type Report } from '../detector.js';
 
 const BOUNDARY = String.raw`-{4,5} ?(BEGIN|END) [A-Z\d ]{0,24}PRIVATE KEY(?: BLOCK)? ?-{4,5}`;
 /** A boundary line, an escape whose letter is no base64, or a run of base64. */
@@ -26,6 +26,21 @@ export const PRIVATE_KEY: Detector = {
     if (!first) return undefined;
     const start = index - before.length + first.index;
     return Math.max(index + line.length, readKey(text, start, start, report));
+  },
+};
+
+const BASE64 = /[A-Za-z\d+/]*={0,2}/y;
+
+/** A whole PEM file in base64, as a kubeconfig and a Kubernetes secret hold it. */
+export const ENCODED_PRIVATE_KEY: Detector = {
+  // The base64 of `-----BEGIN`.
+  keywords: ['LS0tLS1CRUdJT'],
+  pattern: /LS0tLS1CRUdJT[A-Za-z\d+/]{51}/y,
+  read(text, { 0: head, index }, report) {
+    if (!atob(head).includes('PRIVATE KEY')) return undefined;
+    const end = endOf(BASE64, text, index);
+    report(index, end);
+    return end;
   },
 };
 
