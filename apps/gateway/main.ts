@@ -4,6 +4,7 @@ import { PdpClient } from '#client';
 import { PdpError, messageOf } from '#contracts';
 import { EnforcementPoint, type Environment } from '#gate';
 import { parseJson, stringifyJson } from '#json';
+import { Tracing } from '#tracing';
 import { CatalogCache } from './catalog/cache.js';
 import { loadConfig, type GatewayConfig } from './config/config.js';
 import { GatewayHttpServer } from './http/server.js';
@@ -23,6 +24,7 @@ export async function runGateway({ config: file }: { config: string }, env: Envi
   const config = await loadConfig(file, env);
   const log = createLog(config.secrets);
   const gate = createEnforcementPoint(config, env, log);
+  const tracing = await Tracing.start('mcp-pdp-gateway', (message) => log.warn(message));
   const metrics = new GatewayMetrics(gate.registry);
   const client = new PdpClient({ ...config.pdp, timeoutMs: CATALOG_TIMEOUT_MS });
   const names = config.servers.map(({ name }) => name);
@@ -30,7 +32,7 @@ export async function runGateway({ config: file }: { config: string }, env: Envi
   const servers = config.servers.map((server) => new ProxiedServer(server, config, gate, catalogs, metrics, log));
   catalogs.on('changed', (server) => servers.find(({ name }) => name === server)?.catalogChanged());
 
-  const httpServer = new GatewayHttpServer(config, servers, catalogs, metrics);
+  const httpServer = new GatewayHttpServer(config, servers, catalogs, metrics, tracing);
   const { host, port } = config.listen;
   try {
     await once(httpServer.http.listen(port, host.replace(/[[\]]/g, '')), 'listening');
@@ -58,7 +60,7 @@ export async function runGateway({ config: file }: { config: string }, env: Envi
     await withinTime(drained(httpServer), DRAIN_MS);
     await Promise.all(servers.map(({ upstream }) => upstream.close()));
     await withinTime(drained(httpServer), FLUSH_MS);
-    await gate.close();
+    await Promise.all([gate.close(), tracing.stop()]);
     log.info('gateway stopped');
     await withinTime(logFlushed(), FLUSH_MS);
     process.exit(0);

@@ -5,6 +5,7 @@ import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance } from 'fastify';
 import { Cedar } from '#cedar';
 import { PdpError, messageOf } from '#contracts';
+import { Tracing } from '#tracing';
 import { AppModule } from './app.module.js';
 import { ApprovalCleanup } from './approvals/approval-cleanup.js';
 import { ApprovalWebhook } from './approvals/approval-webhook.js';
@@ -43,10 +44,13 @@ export async function startNode(settings: Settings, logger: Logger, onDatabaseLo
     const cedar = new Cedar();
     closers.push(() => cedar.close());
 
+    const tracing = await Tracing.start('mcp-pdp', (message) => logger.log.warn(message));
+    closers.push(() => tracing.stop());
+
     const adapter = createAdapter();
     const fastify: FastifyInstance = adapter.getInstance();
     const app = await NestFactory.create<NestFastifyApplication>(
-      AppModule.using([settings, logger, database, cedar]),
+      AppModule.using([settings, logger, database, cedar, tracing]),
       adapter,
       {
         logger: logger.forNest(),

@@ -12,6 +12,8 @@ export const LIMITS = {
   targets: 256,
   otherReadings: 8,
   loggedBytes: 64 * KIB,
+  /** The values that `@unless_logged` keeps of one call, as JSON. */
+  loggedArgumentBytes: 16 * KIB,
   policyBytes: 64 * KIB,
   policies: 100_000,
   bulkBytes: 32 * MIB,

@@ -1,7 +1,7 @@
 import type { Decision, EvaluatedPolicy, McpContext, Obligation, Reason, ShadowOutcome, Target } from './decisions.js';
 import type { EntityRef } from './entities.js';
 import type { GateMode } from './gates.js';
-import type { Amounts, LoggedApproval, Safeguard } from './safeguards.js';
+import type { Amounts, LoggedApproval, LoggedArguments, Safeguard } from './safeguards.js';
 import type { ToolCallEvent } from './schemas.js';
 
 /** `NONE` is a call that a gate in mode OFF let through without asking. */
@@ -14,7 +14,7 @@ export interface LoggedPolicy extends EvaluatedPolicy {
   target?: number;
 }
 
-export interface LogEntry {
+export interface LogEntry extends LoggedArguments {
   decisionId: string;
   /** `MCP_TOOL_CALL` for a call that got no decision. */
   type: 'PBAC_REQUEST' | 'MCP_TOOL_CALL';
@@ -48,6 +48,8 @@ export interface LogEntry {
   /** `context.found` and `context.remembered`, each if a policy read it. */
   found?: string[];
   remembered?: string[];
+  /** Of the W3C trace that the call was part of. */
+  traceId?: string;
   shadow?: ShadowOutcome;
   revision?: number;
   /** Each policy whose scope matched. */

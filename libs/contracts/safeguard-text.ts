@@ -1,6 +1,12 @@
 // What the CLI and the console say of a call's safeguards.
 import type { LogEntry } from './log.js';
-import { describeSafeguard, formatDuration, type LoggedApproval } from './safeguards.js';
+import {
+  describeSafeguard,
+  formatDuration,
+  INEXACT_KINDS,
+  type LoggedApproval,
+  type LoggedArguments,
+} from './safeguards.js';
 
 type Outcome = Partial<
   Pick<
@@ -23,6 +29,22 @@ const listText = (items: string[] | undefined): string | undefined => items && (
 /** `2 secret, 1 card` */
 export function redactedText({ toolCall }: Outcome): string | undefined {
   return listText(toolCall?.redacted && Object.entries(toolCall.redacted).map(([kind, count]) => `${count} ${kind}`));
+}
+
+const INEXACT_WORDS = {
+  redacted: 'redacted',
+  cut: 'cut',
+  omitted: 'left out',
+  partial: 'only the named members',
+  largeIntegers: 'integers past 2^53, perhaps rounded',
+};
+
+/** `redacted: "token"; cut: "body"`. The names are quoted, since a caller chooses them. */
+export function inexactArgumentsText({ inexactArguments }: LoggedArguments): string | undefined {
+  if (!inexactArguments) return undefined;
+  return INEXACT_KINDS.filter((kind) => inexactArguments[kind])
+    .map((kind) => `${INEXACT_WORDS[kind]}: ${inexactArguments[kind]!.map((name) => JSON.stringify(name)).join(', ')}`)
+    .join('; ');
 }
 
 /** By label. Undefined for what a call doesn't have. */

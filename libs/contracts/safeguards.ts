@@ -34,6 +34,20 @@ export interface Safeguard {
   limit?: Limit;
   approval?: ApprovalRule;
   memory?: Memory;
+  /** `@unless_logged`: names, or only `*`. */
+  log?: { arguments: string[] };
+}
+
+export const INEXACT_KINDS = ['redacted', 'cut', 'omitted', 'partial', 'largeIntegers'] as const;
+
+/** What `@unless_logged` keeps of a call. */
+export interface LoggedArguments {
+  arguments?: JsonObject;
+  /**
+   * The top-level arguments that are not as they were sent. `cut` and `omitted` didn't fit, and of `partial` only
+   * some members were named. `largeIntegers` hold one past 2^53, which is shown as text and may have arrived rounded.
+   */
+  inexactArguments?: { [Kind in (typeof INEXACT_KINDS)[number]]?: string[] };
 }
 
 /** What each budget read of a call, by argument. Null is an amount that was missing, negative or unreadable. */

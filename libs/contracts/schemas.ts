@@ -87,6 +87,11 @@ export const toolCallEventSchema = z.strictObject({
   type: z.enum(['MCP_TOOL_CALL']),
   timestamp: z.string().max(40).meta({ format: 'date-time' }),
   decisionId: uuid.optional().describe('Absent when the call got no decision'),
+  traceId: z
+    .string()
+    .regex(/^[0-9a-f]{32}$/)
+    .optional()
+    .describe('Of the W3C trace, for a call that got no decision'),
   principal: z.strictObject({ type: text, id: text }),
   agentId: text.optional(),
   clientId: text.optional(),

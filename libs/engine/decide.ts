@@ -1,12 +1,13 @@
 import { AUTHZEN_SYSTEM, type DecisionRequest, type ShadowOutcome, type Verdict } from '#contracts';
 import { withOtherReadings } from './calls/other-readings.js';
 import { prepare, type PreparedCall, type EvaluationContext } from './calls/prepare.js';
-import { asRolledOut, combine, refusalBy } from './combine.js';
+import { asRolledOut, combine, isHeldSafeguard, refusalBy } from './combine.js';
 import { needsArguments } from './partial-evaluation/needs-arguments.js';
 import type { Admission, PolicyFinding, DecisionResult } from './decision-result.js';
 import type { PolicySet } from './policies/policy-set.js';
 import { governs } from './policies/rollout.js';
 import { amountsOf } from './safeguards/amounts.js';
+import { selectionOf } from './safeguards/kept-arguments.js';
 import type { Snapshot } from './snapshot.js';
 
 const asIfFullyEnforced = (): boolean => true;
@@ -21,6 +22,12 @@ function findingsIn(evaluation: EvaluationContext, policies: PolicySet): PolicyF
   return findings;
 }
 
+function heldSafeguards(findings: PolicyFinding[][]): PolicyFinding[] | undefined {
+  let held: PolicyFinding[] | undefined;
+  for (const list of findings) for (const finding of list) if (isHeldSafeguard(finding)) (held ??= []).push(finding);
+  return held;
+}
+
 /** A limit in shadow counts nothing, so it never shows here. An approval does, since nobody has given it. */
 function shadowOutcome(call: Admission, findings: PolicyFinding[][], real: Verdict): ShadowOutcome {
   const verdict = combine(call, findings, asIfFullyEnforced);
@@ -33,7 +40,9 @@ function shadowOutcome(call: Admission, findings: PolicyFinding[][], real: Verdi
 export function decidePrepared(policies: PolicySet, { call, context, evaluations }: PreparedCall): DecisionResult {
   const findings = evaluations.map((evaluation) => findingsIn(evaluation, policies));
   call.found = context.found;
-  call.amounts = amountsOf(findings, context.parts);
+  const held = heldSafeguards(findings);
+  call.amounts = held && amountsOf(held, context.parts);
+  call.argumentsToLog = held && selectionOf(held, context.parts.action.schema);
   const verdict = combine(call, findings, asRolledOut);
   const { decision, allowed, reason, policyIds, obligations, message, needs } = verdict;
   const shadow = findings.every((list) => list.every(asRolledOut)) ? undefined : shadowOutcome(call, findings, verdict);

@@ -11,6 +11,9 @@ import type {
   Verdict,
 } from '#contracts';
 
+/** The members to keep of a value, by their loose names. `true` is the whole value. */
+export type ArgumentSelection = true | Map<string, ArgumentSelection>;
+
 /** What the decision table needs to know of a policy. */
 export interface Rule extends Pick<
   Policy,
@@ -56,6 +59,8 @@ export interface ResolvedCall extends Admission {
   /** What the log keeps in place of `targets` and the resource's id, since a command's words can hold secrets. */
   logged?: { targets: Target[]; resourceId: string };
   mcp: McpContext;
+  /** What the enforced `@unless_logged` safeguards that hold ask for. */
+  argumentsToLog?: ArgumentSelection;
   /** `context.found`, if a policy read it. */
   found?: string[];
   /** `context.remembered`, if it was given. */

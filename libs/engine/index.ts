@@ -25,6 +25,7 @@ export { bucketOf, governs } from './policies/rollout.js';
 export { isSafeguardAnnotation, parseSafeguard } from './safeguards/annotations.js';
 export { parseDuration } from './safeguards/conditions.js';
 export { Counter, type Use } from './safeguards/counter.js';
+export { keptArguments } from './safeguards/kept-arguments.js';
 export * from './safeguards/state.js';
 export type { Snapshot } from './snapshot.js';
 export type { Action, Tool } from './vocabulary/actions.js';

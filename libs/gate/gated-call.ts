@@ -5,6 +5,7 @@ import {
   PdpError,
   TYPES,
   messageOf,
+  traceIdOf,
   type CallOutcome,
   type DecisionAnswer,
   type DecisionRequest,
@@ -13,6 +14,7 @@ import {
   type SensitiveCounts,
   type ToolCallEvent,
   type ToolsRequest,
+  type TraceContext,
 } from '#contracts';
 import { argumentDigest, hasLargeIntegers } from '#json';
 import { objectsIn, type Fields, type RpcError } from '#mcp';
@@ -52,6 +54,8 @@ export interface Call {
   otherReadings?: JsonObject[];
   /** The MCP method, which says how the result is trimmed. The default is `tools/call`. */
   method?: string;
+  /** It is sent with each request for a decision. */
+  trace?: TraceContext;
   /** Without it, a call that needs approval is refused at once. */
   hold?: Hold;
   /** This continues a call that has had its allowance and approval, so it is decided again and takes neither. */
@@ -228,6 +232,7 @@ export class GatedCall implements RunningCall {
       type: 'MCP_TOOL_CALL',
       timestamp: new Date(this.startedAtMs).toISOString(),
       decisionId: this.decisionId,
+      ...(this.call.trace && !this.answer && { traceId: traceIdOf(this.call.trace) }),
       principal,
       agentId,
       clientId,
@@ -354,7 +359,7 @@ export class GatedCall implements RunningCall {
     // Identifying the caller has just failed, so don't wait for a second timeout.
     if (this.caller.stale) return UNAVAILABLE;
     try {
-      return await this.dependencies.service.decide(request, timeoutMs);
+      return await this.dependencies.service.decide(request, timeoutMs, this.call.trace);
     } catch (error) {
       return isOutage(error) ? UNAVAILABLE : denied((error as PdpError).code, messageOf(error));
     }

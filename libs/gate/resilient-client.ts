@@ -14,6 +14,7 @@ import {
   type Identity,
   type IdentityRequest,
   type ToolsRequest,
+  type TraceContext,
 } from '#contracts';
 import type { GateMetrics } from './metrics.js';
 import type { GateSettings } from './settings.js';
@@ -60,7 +61,11 @@ export class ResilientClient {
       .identity;
   }
 
-  async decide(request: DecisionRequest, timeoutMs = this.settings.timeoutMs): Promise<DecisionAnswer> {
+  async decide(
+    request: DecisionRequest,
+    timeoutMs = this.settings.timeoutMs,
+    trace?: TraceContext,
+  ): Promise<DecisionAnswer> {
     checkRequestLimits(request);
     const bytes = Buffer.byteLength(JSON.stringify(request, refuseInfinity));
     if (bytes > LIMITS.requestBytes) {
@@ -68,7 +73,11 @@ export class ResilientClient {
     }
     const { decisions } = this.breakers;
     const exempt = bytes > ORDINARY_REQUEST_BYTES && decisions.state === CircuitState.Closed;
-    return this.request(exempt ? undefined : decisions, () => this.sendDecision(request, timeoutMs), isDecisionAnswer);
+    return this.request(
+      exempt ? undefined : decisions,
+      () => this.sendDecision(request, timeoutMs, trace),
+      isDecisionAnswer,
+    );
   }
 
   async approvalStatus(id: string, signal: AbortSignal): Promise<ApprovalStatus> {
@@ -94,11 +103,15 @@ export class ResilientClient {
   }
 
   /** A late decision may be waiting for the database, as only a safeguard's does. A probe tells that from a hung service. */
-  private async sendDecision(request: DecisionRequest, timeoutMs: number): Promise<DecisionAnswer> {
+  private async sendDecision(
+    request: DecisionRequest,
+    timeoutMs: number,
+    trace?: TraceContext,
+  ): Promise<DecisionAnswer> {
     let othersAreAnswered = false;
     const timer = setTimeout(() => void this.probe().then((answered) => (othersAreAnswered = answered)), timeoutMs / 2);
     try {
-      return await this.client.decide(request, { timeoutMs });
+      return await this.client.decide(request, { timeoutMs, trace });
     } catch (cause) {
       if (!othersAreAnswered || (cause as PdpError).code !== 'UNREACHABLE') throw cause;
       throw new PdpError('STATE_UNAVAILABLE', `one decision was late: ${messageOf(cause)}`, undefined, { cause });

@@ -1,3 +1,4 @@
+export * from './cut.js';
 export * from './digest.js';
 export * from './exact-numbers.js';
 export * from './limits.js';

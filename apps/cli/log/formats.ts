@@ -1,4 +1,4 @@
-import { redactedText, safeguardFacts, type LogEntry } from '#contracts';
+import { inexactArgumentsText, redactedText, safeguardFacts, type LogEntry } from '#contracts';
 import { withName } from '../names.js';
 import { shortRef } from '../service.js';
 import { obligationText, outcomeText, rolloutText, targetsText } from '../terminal/decisions.js';
@@ -73,6 +73,9 @@ const CSV_COLUMNS: Record<string, (entry: LogEntry) => string | number | boolean
   redacted: redactedText,
   principalName: (entry) => entry.principalName,
   unmetPermits: (entry) => entry.unmetPermits?.join(' '),
+  arguments: (entry) => entry.arguments && JSON.stringify(entry.arguments),
+  inexactArguments: inexactArgumentsText,
+  traceId: (entry) => entry.traceId,
 };
 
 // A spreadsheet may trim a cell, or split it at a semicolon, tab or line end, and find a formula after that.
@@ -109,10 +112,13 @@ export function describeEntry(entry: LogEntry): string {
       Resource: resource && shortRef(resource),
       Targets: targetsText(entry.targets),
       'Argument names': entry.mcp.argKeys.join(', '),
+      Arguments: entry.arguments && JSON.stringify(entry.arguments),
+      'Not as sent': inexactArgumentsText(entry),
       From: `${entry.invokingSystem}, gate mode ${entry.gateMode}`,
       Call:
         toolCall && `${[toolCall.outcome, toolCall.refusal].filter(Boolean).join(' ')} after ${toolCall.durationMs} ms`,
       Revision: entry.revision?.toString(),
+      Trace: entry.traceId,
     }),
     table(
       policies,

@@ -2,7 +2,7 @@ import { useQuery } from '@tanstack/react-query';
 import { FlaskConical } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
-import { safeguardFacts, type CallOutcome, type LogEntry, type LoggedPolicy } from '#client';
+import { inexactArgumentsText, safeguardFacts, type CallOutcome, type LogEntry, type LoggedPolicy } from '#client';
 import { api, can } from '../data/session';
 import { pathTo } from '../data/url';
 import { Code } from '../ui/code';
@@ -89,8 +89,15 @@ function Entry({ entry }: { entry: LogEntry }): ReactNode {
             `${ENDINGS[toolCall.outcome]}${toolCall.refusal ? ` (${toolCall.refusal})` : ''}, after ${Math.round(toolCall.durationMs)} ms`,
           Cause: toolCall?.cause,
           'Decision ID': <code>{entry.decisionId}</code>,
+          'Trace ID': entry.traceId && <code>{entry.traceId}</code>,
         }}
       />
+      {entry.arguments && (
+        <Section title="Arguments">
+          {entry.inexactArguments && <Notice tone="warn">Not as sent: {inexactArgumentsText(entry)}.</Notice>}
+          <Code text={JSON.stringify(entry.arguments, null, 2)} copy="the arguments" />
+        </Section>
+      )}
       <Section title="Policies whose scope matched">
         <Table label="Policies" columns={columns} rows={entry.policies} empty={<p className="muted">None.</p>} />
       </Section>

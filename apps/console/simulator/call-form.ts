@@ -87,7 +87,7 @@ function withValues(current: Json | undefined, steps: string[], values: string[]
   return { ...record, [name]: items };
 }
 
-/** The log has no argument values, but it has the targets made from them: this puts those back into arguments. */
+/** For arguments whose values the log doesn't have: this puts the targets that were made from them back. */
 function targetArguments({ targets = [], mcp }: LogEntry, tool: Tool | undefined): JsonObject {
   const schema = ValueSchema.of(tool?.inputSchema);
   const stepsOf = (name: string): string[] =>
@@ -109,6 +109,12 @@ function targetArguments({ targets = [], mcp }: LogEntry, tool: Tool | undefined
   return filled;
 }
 
+/** A value that isn't as it was sent is left out, since the simulator would decide another call with it. */
+function exactArguments({ arguments: logged = {}, inexactArguments = {} }: LogEntry): JsonObject {
+  const inexact = Object.values(inexactArguments).flat();
+  return Object.fromEntries(Object.entries(logged).filter(([name]) => !inexact.includes(name)));
+}
+
 export function formOf(entry: LogEntry, tools: Tool[]): CallForm {
   const tool = entry.actionType === 'MCP_TOOL' ? tools.find(({ actionId }) => actionId === entry.action) : undefined;
   const resource =
@@ -121,7 +127,7 @@ export function formOf(entry: LogEntry, tools: Tool[]): CallForm {
     principalId: entry.principal.id,
     actionType: entry.actionType,
     action: entry.action,
-    arguments: jsonText(targetArguments(entry, tool)),
+    arguments: jsonText({ ...targetArguments(entry, tool), ...exactArguments(entry) }),
     at: inputOfInstant(entry.timestamp),
     resourceType: resource?.type ?? '',
     resourceId: resource?.id ?? '',

@@ -29,9 +29,9 @@ function FromLog({ id }: { id: string }): ReactNode {
   return (
     <>
       <Notice>
-        This is a logged call, decided again with today’s policies and directory. The log keeps its resource and
-        targets, but no query, command or other argument value, and no context or entities sent with it: add any that
-        matter.
+        This is a logged call, decided again with today’s policies and directory. It has its resource, its targets and
+        the arguments that a policy logged whole. Add any other argument that matters, such as a query or a command, and
+        any context that was sent with it.
       </Notice>
       <Loaded query={entry}>
         {(logged) => <Loaded query={tools}>{(all) => <SimulatorForm initial={formOf(logged, all)} atOnce />}</Loaded>}

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isDeepStrictEqual } from 'node:util';
-import { toolActionId, type CatalogTool, type JsonObject } from '#contracts';
+import { toolActionId, type CatalogTool, type JsonObject, type TraceContext } from '#contracts';
 import { isSafeguardCode } from '#gate';
 import type { Call, Caller, EnforcementPoint, Refusal, RunResult, RunningCall } from '#gate';
 import { keepLargeIntegers, stringifyJson } from '#json';
@@ -43,6 +43,7 @@ interface AuthorizationContext {
   method?: string;
   modern?: boolean;
   headers?: IncomingHttpHeaders;
+  trace?: TraceContext;
   hasLargeIntegers?: boolean;
   releaseLargeRequestSlot?(): void;
 }
@@ -88,7 +89,8 @@ export class Authorizer {
   ): Promise<Answer | undefined> {
     const { method, name } = operation;
     const input = (context.hasLargeIntegers ? rounded(operation.input) : operation.input) as JsonObject;
-    const call = { caller: context.caller, action: toolActionId(this.server, name), arguments: input, method };
+    const { caller, trace } = context;
+    const call = { caller, action: toolActionId(this.server, name), arguments: input, method, trace };
     const found = await this.checkAgainstCatalog(operation);
     if ('kind' in found)
       throw await this.errorFor({ ...found, decisionId: this.gate.recordRefusal(call, found.code) }, call);
@@ -130,13 +132,18 @@ export class Authorizer {
   }
 
   /** Logs a call that was rejected for its form or for a limit, and so never reached a decision. */
-  recordRejected(caller: Caller, { method = '', params }: Message, { rpcError, status }: RequestError): void {
+  recordRejected(
+    caller: Caller,
+    { method = '', params }: Message,
+    { rpcError, status }: RequestError,
+    trace?: TraceContext,
+  ): void {
     // Only the gate's refusals carry this code, which the GPARS standard defines, and the gate logs those itself.
     const isAlreadyLogged = status === 200 && fieldsOf(rpcError.data).gpars_code !== undefined;
     if (isAlreadyLogged || (method !== 'tools/call' && !DATA_METHODS.has(method))) return;
     const { name } = fieldsOf(params);
     const action = toolActionId(this.server, method === 'tools/call' && typeof name === 'string' ? name : method);
-    this.gate.recordRefusal({ caller, action, method }, status === 429 ? 'OVER_LIMIT' : 'MALFORMED_REQUEST');
+    this.gate.recordRefusal({ caller, action, method, trace }, status === 429 ? 'OVER_LIMIT' : 'MALFORMED_REQUEST');
   }
 
   catalogChanged(): void {

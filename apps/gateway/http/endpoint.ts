@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { PdpError } from '#contracts';
 import { withheldAnswer, type Caller } from '#gate';
 import { INTERNAL_ERROR, parseBearerToken, type RequestId } from '#mcp';
+import type { Span, Tracing } from '#tracing';
 import { callerKeyOf } from '../caller-key.js';
 import { RequestError, SafeguardError, badRequest, noDecision } from '../messages/errors.js';
 import type { Answer } from '../messages/json-rpc.js';
@@ -14,6 +15,7 @@ import { openSessionStream } from '../protocol/subscriptions.js';
 import { declaredBytes, readBody } from './body.js';
 import type { CallerLimits, CallerLimitsRegistry } from './caller-limits.js';
 import { HttpReply, serialize } from './reply.js';
+import { errorTypeOf, startRequestSpan } from './request-span.js';
 
 const LARGE_REQUEST_BYTES = 16 * 1024;
 const NOT_DECIDED = /^(?:initialize|server\/discover|tools\/list|subscriptions\/listen)$/;
@@ -31,10 +33,13 @@ export class EndpointRequest {
   private readonly unfinished: Promise<unknown>[] = [];
   private id: RequestId | undefined;
   private method: string | undefined;
+  private span: Span | undefined;
+  private errorType: string | undefined;
 
   constructor(
     private readonly server: ProxiedServer,
     private readonly callerLimits: CallerLimitsRegistry,
+    private readonly tracing: Tracing,
     private readonly request: IncomingMessage,
     response: ServerResponse,
   ) {
@@ -54,7 +59,9 @@ export class EndpointRequest {
           : new RequestError({ code: INTERNAL_ERROR, message: 'Internal error' }, 500);
       this.server.metrics.countError(this.server.name, this.method, rpcError, status);
       this.reply.end(serialize({ id: this.id, error: rpcError }), status, headers);
+      this.errorType = errorTypeOf({ error: rpcError });
     }
+    this.span?.end(this.errorType);
     await Promise.allSettled([this.reply.closed, ...this.unfinished]);
     for (const release of this.releases) release();
   }
@@ -107,6 +114,8 @@ export class EndpointRequest {
       const { id, method, params = {} } = parsed.message;
       this.method = method;
       if (method !== undefined && (typeof id === 'string' || typeof id === 'number')) this.id = id;
+      if (this.id !== undefined)
+        this.span = startRequestSpan(this.tracing, this.server, parsed.message, this.request.headers);
       const { modern } = checkMessage(parsed, this.request.headers);
       if (!context) throw new RequestError(noDecision().rpcError, this.id === undefined ? 503 : 200);
       const session = modern || method === 'initialize' ? undefined : this.server.sessions.find(context);
@@ -126,6 +135,7 @@ export class EndpointRequest {
         params,
         modern,
         session,
+        trace: this.span?.context,
         hasLargeIntegers: parsed.inexact === 'integers',
         releaseLargeRequestSlot,
         authenticate: () => this.server.gate.authenticate(this.credential, this.server.url),
@@ -141,7 +151,7 @@ export class EndpointRequest {
       await this.answer(request);
     } catch (error) {
       if (context && parsed && error instanceof RequestError)
-        this.server.authorizer.recordRejected(context.caller, parsed.message, error);
+        this.server.authorizer.recordRejected(context.caller, parsed.message, error, this.span?.context);
       throw error;
     } finally {
       releaseLargeRequestSlot();
@@ -156,11 +166,13 @@ export class EndpointRequest {
       const answer = forClientVersion(this.server, request, { result: error.toolResult });
       this.reply.end(serialize({ id: request.id, ...answer }));
       this.server.metrics.count(this.server.name, this.method, 'denied');
+      this.errorType = errorTypeOf(answer);
     }
   }
 
   private deliver(request: McpRequest, answer: Answer | undefined): void {
     const { id, method } = request;
+    this.errorType = errorTypeOf(answer);
     let outcome = answer ? (answer.error ? 'error' : 'ok') : 'cancelled';
     try {
       if (answer) this.reply.deliver({ id, ...answer });
@@ -173,7 +185,7 @@ export class EndpointRequest {
       const why = error instanceof RequestError ? 'this caller has too many unread results' : 'it is nested too deeply';
       // The call has run, so the answer must not invite the caller to repeat it.
       this.reply.end(serialize({ id, ...forClientVersion(this.server, request, withheldAnswer(why, method)) }));
-      outcome = 'unavailable';
+      outcome = this.errorType = 'unavailable';
     }
     this.server.metrics.count(this.server.name, this.method, outcome);
   }

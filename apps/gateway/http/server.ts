@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { localhostAllowedHostnames, validateHostHeader } from '@modelcontextprotocol/server';
 import { METADATA_PATH } from '#mcp';
+import type { Tracing } from '#tracing';
 import type { CatalogCache } from '../catalog/cache.js';
 import type { GatewayConfig } from '../config/config.js';
 import { badRequest } from '../messages/errors.js';
@@ -31,6 +32,7 @@ export class GatewayHttpServer {
     private readonly proxied: readonly ProxiedServer[],
     private readonly catalogs: CatalogCache,
     private readonly metrics: GatewayMetrics,
+    private readonly tracing: Tracing,
   ) {
     const publicUrl = new URL(config.publicUrl);
     const loopback = localhostAllowedHostnames();
@@ -85,7 +87,7 @@ export class GatewayHttpServer {
     }
     const server = this.endpoints.get(path);
     if (!server) return refuse(404, 'Each server is at /mcp/<name>, and none has this name');
-    const served = new EndpointRequest(server, this.callerLimits, request, response);
+    const served = new EndpointRequest(server, this.callerLimits, this.tracing, request, response);
     this.inFlight.set(
       served,
       served.serve().finally(() => this.inFlight.delete(served)),

@@ -1,4 +1,4 @@
-import { NO_SUCH_METHOD, pick, type Fields } from '#mcp';
+import { NO_SUCH_METHOD } from '#mcp';
 import type { AuthorizedCall } from '../authorization/authorizer.js';
 import { operationOf } from '../authorization/operation.js';
 import { fieldsOf, type Answer } from '../messages/json-rpc.js';
@@ -9,8 +9,6 @@ import { capabilitiesOf, logLevelOf } from './client-settings.js';
 import { PendingCall } from './pending-calls.js';
 import type { ProxiedServer } from './proxied-server.js';
 import type { McpRequest } from './request.js';
-
-const TRACE_KEYS = ['traceparent', 'tracestate'];
 
 /** Has a tool call or another request for data authorized, and then forwarded. */
 export function handleCall(server: ProxiedServer, request: McpRequest): Promise<Answer | undefined> {
@@ -25,15 +23,10 @@ export function handleCall(server: ProxiedServer, request: McpRequest): Promise<
       authorized.forward({
         requester: requesterFor(server, request, pending, authorized),
         signal: pending.cancellation.signal,
-        meta: traceContext(fieldsOf(request.params._meta)),
+        meta: request.trace,
       }),
     );
   return pending.run(() => server.authorizer.runIfAllowed(request, operation, forward, { hold: pending.hold }));
-}
-
-function traceContext(meta: Fields): Fields {
-  const keys = TRACE_KEYS.filter((key) => typeof meta[key] === 'string');
-  return pick(meta, keys);
 }
 
 function requesterFor(

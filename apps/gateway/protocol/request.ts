@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { TraceContext } from '#contracts';
 import type { Caller } from '#gate';
 import type { Fields, RequestId } from '#mcp';
 import type { Reply } from './reply.js';
@@ -23,6 +24,8 @@ export interface McpRequest extends CallerContext {
   /** Whether it is of 2026-07-28, which has no sessions. */
   modern: boolean;
   session: Session | undefined;
+  /** Passed on to the service and the server. */
+  trace: TraceContext | undefined;
   hasLargeIntegers: boolean;
   /** Says that the costly part is over, so the next large request may have its turn. */
   releaseLargeRequestSlot(): void;

@@ -12,6 +12,7 @@ import {
   type SearchKind,
 } from '#contracts';
 import { authzenBatchSchema, authzenRequestSchema, authzenSearchSchemas } from '#contracts/schemas';
+import type { Span } from '#tracing';
 import { DecisionLog } from '../decision-log/decision-log.js';
 import { DecisionsService } from '../decisions/decisions.service.js';
 import type { Decide } from '../decisions/live-batch.js';
@@ -48,9 +49,12 @@ export class AuthzenController {
     access: 'enforce',
     summary: 'Evaluate a request',
     schema: authzenRequestSchema,
+    traced: true,
   })
-  async evaluation(request: AuthzenRequest, socket: Socket, bodyBytes: number): Promise<AuthzenDecision> {
-    const answer = evaluate(this.store.current(), request, (call) => this.decisions.decide(call, socket, bodyBytes));
+  async evaluation(request: AuthzenRequest, socket: Socket, bodyBytes: number, span?: Span): Promise<AuthzenDecision> {
+    const answer = evaluate(this.store.current(), request, (call) =>
+      this.decisions.decide(call, socket, bodyBytes, span),
+    );
     if (answer instanceof Promise) return answer;
     await this.log.written();
     return answer;
@@ -61,13 +65,15 @@ export class AuthzenController {
     access: 'enforce',
     summary: 'Evaluate many requests',
     schema: authzenBatchSchema,
+    traced: true,
   })
   async evaluations(
     body: AuthzenBatch,
     socket: Socket,
     bodyBytes: number,
+    span?: Span,
   ): Promise<{ evaluations: AuthzenDecision[] } | AuthzenDecision> {
-    if (!body.evaluations?.length) return this.evaluation(requestPipe.transform(body), socket, bodyBytes);
+    if (!body.evaluations?.length) return this.evaluation(requestPipe.transform(body), socket, bodyBytes, span);
     const stopsAt = STOPS_AT[body.options?.evaluations_semantic ?? 'execute_all'];
     const evaluations = await this.decisions.decideBatch(body.evaluations, socket, bodyBytes, {
       answerItem: (item, decide) => this.item(body, item, decide),
@@ -75,6 +81,7 @@ export class AuthzenController {
       // A large default is read again for each item, so a batch can be far more work than its size suggests.
       pacer: new Pacer(),
       isLast: ({ decision }) => decision === stopsAt,
+      span,
     });
     return { evaluations };
   }

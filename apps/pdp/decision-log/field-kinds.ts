@@ -10,7 +10,7 @@ export interface CallResult extends Pick<
   call: Omit<ResolvedCall, 'resource'> & { resource: { type?: string; id: string } };
 }
 
-export type CallRequest = Omit<DecisionRequest, 'gateMode'> & { gateMode?: GateMode };
+export type CallRequest = Omit<DecisionRequest, 'gateMode'> & { gateMode?: GateMode; traceId?: string };
 
 export type Getter<Value> = (result: CallResult, request: CallRequest) => Value;
 

@@ -3,6 +3,7 @@ import { Controller } from '@nestjs/common';
 import { Histogram } from 'prom-client';
 import { API_PREFIX, PdpError, type BatchAnswer, type DecisionAnswer, type DecisionRequest } from '#contracts';
 import { batchRequestSchema, decisionRequestSchema } from '#contracts/schemas';
+import type { Span } from '#tracing';
 import { DecisionLog } from '../decision-log/decision-log.js';
 import { DirectPost } from '../http/direct-routes.js';
 import { SchemaPipe } from '../http/schema.pipe.js';
@@ -43,11 +44,12 @@ export class DecisionsController {
     access: 'enforce',
     summary: 'Decide a call; a denial is a 200 too',
     schema: decisionRequestSchema,
+    traced: true,
   })
-  async decide(request: DecisionRequest, socket: Socket, bodyBytes: number): Promise<DecisionAnswer> {
+  async decide(request: DecisionRequest, socket: Socket, bodyBytes: number, span?: Span): Promise<DecisionAnswer> {
     const start = performance.now();
     if (request.minRevision) await this.store.waitForRevision(request.minRevision);
-    let answer = this.decisions.decide(request, socket, bodyBytes);
+    let answer = this.decisions.decide(request, socket, bodyBytes, span);
     if (answer instanceof Promise) answer = await answer;
     else await this.log.written();
     this.latency.observe((performance.now() - start) / 1000);
@@ -59,23 +61,34 @@ export class DecisionsController {
     access: 'enforce',
     summary: 'Decide many calls on one revision',
     schema: batchRequestSchema,
+    traced: true,
   })
-  async decideBatch({ requests }: { requests: unknown[] }, socket: Socket, bodyBytes: number): Promise<BatchAnswer> {
+  async decideBatch(
+    { requests }: { requests: unknown[] },
+    socket: Socket,
+    bodyBytes: number,
+    span?: Span,
+  ): Promise<BatchAnswer> {
     const start = performance.now();
     const items = requests.map((item) => requestPipe.problemIn(item, 'request') ?? (item as DecisionRequest));
     await this.store.waitForRevision(
       Math.max(0, ...items.map((item) => (item instanceof PdpError ? 0 : (item.minRevision ?? 0)))),
     );
-    const results = await this.decideOnOneRevision(items, socket, bodyBytes);
+    const results = await this.decideOnOneRevision(items, socket, bodyBytes, span);
     this.latency.observe((performance.now() - start) / 1000);
     return { results };
   }
 
   /** A write during a pause starts the batch again. The last attempt doesn't pause, so that it ends. */
-  private async decideOnOneRevision(items: BatchItem[], socket: Socket, bodyBytes: number): Promise<ItemAnswer[]> {
+  private async decideOnOneRevision(
+    items: BatchItem[],
+    socket: Socket,
+    bodyBytes: number,
+    span?: Span,
+  ): Promise<ItemAnswer[]> {
     for (let attempt = 0; ; attempt++) {
       const pacer = attempt < PACED_ATTEMPTS ? new Pacer(undefined, { sliceMs: BATCH_SLICE_MS }) : undefined;
-      const options = { answerItem, answerFailure, pacer, oneRevision: true };
+      const options = { answerItem, answerFailure, pacer, oneRevision: true, span };
       try {
         return await this.decisions.decideBatch(items, socket, bodyBytes, options);
       } catch (error) {

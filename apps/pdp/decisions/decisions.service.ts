@@ -3,6 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { Counter } from 'prom-client';
 import { DECISIONS, LIMITS, type DecisionAnswer, type DecisionRequest } from '#contracts';
 import { decide } from '#engine';
+import type { Span } from '#tracing';
 import { DecisionLog } from '../decision-log/decision-log.js';
 import { requiresState, usesState } from './safeguards/state-keys.js';
 import { StateMetrics } from './safeguards/state-metrics.js';
@@ -13,11 +14,12 @@ import { answerOf } from './answer.js';
 import { decisionId } from './decision-id.js';
 import { LiveBatch, type BatchOptions } from './live-batch.js';
 import { keysOf, withState, type LiveCall } from './live-call.js';
+import { decisionAttributes, withTraceId } from './traces.js';
 
 /** About what a record holds beside the request's own text. */
 const RECORD_BYTES = 512;
 
-/** Makes live decisions, and logs them. `socket` and `bodyBytes` are those of the HTTP request. */
+/** Makes live decisions, and logs them. `socket`, `bodyBytes` and `span` are those of the HTTP request. */
 @Injectable()
 export class DecisionsService {
   // Plain numbers, handed over at each scrape: a labelled counter costs as much as the engine.
@@ -46,15 +48,22 @@ export class DecisionsService {
    * A plain answer may leave only once `DecisionLog.written()` has resolved. A call that uses the state gets a promise, which
    * resolves when it is committed and logged.
    */
-  decide(request: DecisionRequest, socket: Socket, bodyBytes: number): DecisionAnswer | Promise<DecisionAnswer> {
+  decide(
+    sent: DecisionRequest,
+    socket: Socket,
+    bodyBytes: number,
+    span?: Span,
+  ): DecisionAnswer | Promise<DecisionAnswer> {
+    const request = withTraceId(sent, span);
     const snapshot = this.store.current();
     const now = Date.now();
     const result = decide(snapshot, request, now);
     const id = decisionId(now);
     const { revision } = snapshot;
-    if (usesState(result)) return this.decideWithState({ id, request, now, revision, result }, socket, bodyBytes);
+    if (usesState(result)) return this.decideWithState({ id, request, now, revision, result }, socket, bodyBytes, span);
     this.log.record(id, request, result, revision, now);
     this.counts[result.decision]++;
+    span?.set?.(decisionAttributes(id, result));
     return answerOf(id, result, revision);
   }
 
@@ -91,19 +100,28 @@ export class DecisionsService {
       if (tally && batch.covered.size > 0)
         this.stateMetrics.countRefusal(typeof tally === 'object' ? tally.reason : tally);
     }
+    options.span?.set?.({ 'mcp_pdp.batch.size': batch.answers.length });
     return batch.answers;
   }
 
-  private async decideWithState(first: LiveCall, socket: Socket, bodyBytes: number): Promise<DecisionAnswer> {
+  private async decideWithState(
+    first: LiveCall,
+    socket: Socket,
+    bodyBytes: number,
+    span?: Span,
+  ): Promise<DecisionAnswer> {
     const keys = keysOf(first.request, first.result);
     const optional = !requiresState(first.result);
+    // Redaction can make a value longer, and the names may make another safeguard hold.
+    const mayLogValues = first.result.call.argumentsToLog !== undefined || first.result.readsRemembered;
     let call = first;
     try {
       call = await this.queue.run({
         keys,
         calls: 1,
         bodyBytes,
-        logBytes: RECORD_BYTES + Math.min(bodyBytes, LIMITS.loggedBytes),
+        logBytes:
+          RECORD_BYTES + Math.min(bodyBytes, LIMITS.loggedBytes) + (mayLogValues ? LIMITS.loggedArgumentBytes : 0),
         optional,
         isAbandoned: () => !socket.readable,
         serve: (state) => withState(first, this.store.current(), state, keys),
@@ -119,6 +137,7 @@ export class DecisionsService {
     this.log.record(id, request, result, revision, now);
     this.counts[result.decision]++;
     this.stateMetrics.countRefusal(result.reason);
+    span?.set?.(decisionAttributes(id, result));
     await this.log.written();
     return answerOf(id, result, revision);
   }

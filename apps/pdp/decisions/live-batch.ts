@@ -1,4 +1,5 @@
 import { PdpError, type DecisionAnswer, type DecisionRequest } from '#contracts';
+import type { Span } from '#tracing';
 import type { DecisionLog } from '../decision-log/decision-log.js';
 import type { DecisionBatch } from '../decision-log/write/decision-batch.js';
 import { Pacer } from '../pacer.js';
@@ -7,6 +8,7 @@ import { requiresState, usesState, type StateKey } from './safeguards/state-keys
 import type { Store } from '../store/store.js';
 import { answerOf } from './answer.js';
 import { decideCall, keysOf, withState, type LiveCall } from './live-call.js';
+import { withTraceId } from './traces.js';
 
 /** An ordinary batch ends within one slice. One with megabytes of SQL to parse takes seconds. */
 export const BATCH_SLICE_MS = 25;
@@ -28,6 +30,7 @@ export interface BatchOptions<Item, Answer> {
   pacer?: Pacer;
   /** If the store changes, a batch with a pacer throws RevisionChanged, and one without is decided again. */
   oneRevision?: boolean;
+  span?: Span;
 }
 
 export class RevisionChanged extends Error {}
@@ -129,7 +132,7 @@ export class LiveBatch<Item, Answer> {
   private answerItem(at: number, decide: (request: DecisionRequest) => LiveCall): ItemResult<Answer> {
     let call: LiveCall | undefined;
     const answer = this.options.answerItem(this.items[at]!, (request) => {
-      call = decide(request);
+      call = decide(withTraceId(request, this.options.span));
       return answerOf(call.id, call.result, call.revision);
     });
     return { answer, call };

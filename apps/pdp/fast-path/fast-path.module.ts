@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { Module } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { FastifyInstance } from 'fastify';
-import { LIMITS, PdpError } from '#contracts';
+import { LIMITS, PdpError, type TraceContext } from '#contracts';
 import { AuthModule } from '../auth/auth.module.js';
 import { KeyGuard } from '../auth/key.guard.js';
 import { DirectRoutes, type BoundRoute } from '../http/direct-routes.js';
@@ -27,13 +27,13 @@ export class FastPathModule {
     new FastPath(this.handle, host.httpAdapter.getInstance<FastifyInstance>().server).open();
   }
 
-  private readonly handle: FastPathHandler = ({ url, keyHash }, body, socket, send) => {
+  private readonly handle: FastPathHandler = ({ url, keyHash, trace }, body, socket, send) => {
     const route = this.routes.byUrl.get(url);
     const key = route && isQueued(route.access) && this.guard.authorize(keyHash, route.access);
     if (!key || key instanceof PdpError) return false;
     return this.loadShedder.admitSmall(
       socket,
-      (refusal) => void this.answer(route, key.id, body, socket, refusal).then(send),
+      (refusal) => void this.answer(route, key.id, body, socket, trace, refusal).then(send),
     );
   };
 
@@ -42,13 +42,14 @@ export class FastPathModule {
     keyId: string,
     body: Buffer,
     socket: Socket,
+    trace: TraceContext | undefined,
     refusal?: Error,
   ): Promise<HttpAnswer> {
     let release: (() => void) | undefined;
     try {
       if (refusal) throw refusal;
       release = this.loadShedder.bodies.reserveParsed(keyId, body, route.bodyLimit ?? LIMITS.requestBytes);
-      const answer = await route.handle(parseBody(body), socket, body.length);
+      const answer = await route.handle(parseBody(body), socket, body.length, trace);
       return { status: 200, headers: JSON_HEADERS, text: JSON.stringify(answer) };
     } catch (failure) {
       return this.problems.answer(failure, route.url);

@@ -1,3 +1,4 @@
+import { traceContextIn, type TraceContext } from '#contracts';
 import { bearerHash } from '../auth/key-hash.js';
 import { SMALL_BODY_BYTES } from '../http/overload/body-limits.js';
 
@@ -15,6 +16,7 @@ export interface RequestHead {
   url: string;
   keyHash: string;
   requestId: string | undefined;
+  trace: TraceContext | undefined;
   /** Where the body starts and ends in the bytes that were read. */
   start: number;
   end: number;
@@ -32,7 +34,7 @@ export function parseSimpleHead(bytes: Buffer): RequestHead | undefined {
   if (blankLine < 0 || blankLine > MAX_HEAD_BYTES) return undefined;
   const text = bytes.toString('latin1', 0, blankLine + 2);
   let head = recent.get(text);
-  if (!head && (head = read(text)) && head.requestId === undefined) {
+  if (!head && (head = read(text)) && head.requestId === undefined && !head.trace) {
     if (recent.size >= REMEMBERED_HEADS) recent.clear();
     recent.set(text, head);
   }
@@ -57,7 +59,8 @@ function read(text: string): RequestHead | undefined {
   if (!LENGTH.test(length) || Number(length) > SMALL_BODY_BYTES || keyHash === undefined) return undefined;
   if (!headers.has('host') || !JSON_TYPE.test(headers.get('content-type') ?? '')) return undefined;
   const start = text.length + 2;
-  return { url, keyHash, requestId: headers.get('x-request-id'), start, end: start + Number(length) };
+  const trace = traceContextIn({ traceparent: headers.get('traceparent'), tracestate: headers.get('tracestate') });
+  return { url, keyHash, requestId: headers.get('x-request-id'), trace, start, end: start + Number(length) };
 }
 
 function changesFraming(name: string, value: string): boolean {

@@ -3,7 +3,8 @@ import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { DiscoveryService, HttpAdapterHost, MetadataScanner, Reflector } from '@nestjs/core';
 import type { FastifyInstance } from 'fastify';
 import type { z } from 'zod';
-import type { Permission } from '#contracts';
+import { PdpError, traceContextIn, type Permission, type TraceContext } from '#contracts';
+import { Tracing, type Span } from '#tracing';
 import { ProblemFilter } from './problem.filter.js';
 import { SchemaPipe } from './schema.pipe.js';
 
@@ -13,18 +14,25 @@ export interface DirectRoute {
   summary: string;
   schema: z.ZodType;
   bodyLimit?: number;
+  /** Each request gets a span, which continues the caller's trace. */
+  traced?: boolean;
 }
 
 /**
  * Makes a controller's method a POST route that is registered on Fastify directly, because Nest's pipeline costs more than
- * a decision. The method is called with the checked body, the socket and the body's size, usually by the fast path, which
- * skips Fastify too.
+ * a decision. The method is called with the checked body, the socket, the body's size and the span, usually by the fast
+ * path, which skips Fastify too.
  */
 export const DirectPost = Reflector.createDecorator<DirectRoute>();
 
-type Handler = (body: unknown, socket: Socket, bodyBytes: number) => object | Promise<object>;
+type Handler<Trace = Span> = (
+  body: unknown,
+  socket: Socket,
+  bodyBytes: number,
+  trace?: Trace,
+) => object | Promise<object>;
 
-export type BoundRoute = DirectRoute & { handle: Handler };
+export type BoundRoute = DirectRoute & { handle: Handler<TraceContext> };
 
 @Injectable()
 export class DirectRoutes implements OnModuleInit {
@@ -36,6 +44,7 @@ export class DirectRoutes implements OnModuleInit {
     private readonly scanner: MetadataScanner,
     private readonly reflector: Reflector,
     private readonly problems: ProblemFilter,
+    private readonly tracing: Tracing,
   ) {}
 
   onModuleInit(): void {
@@ -51,7 +60,13 @@ export class DirectRoutes implements OnModuleInit {
   private add(route: DirectRoute, method: Handler): void {
     const { url, access, schema, bodyLimit } = route;
     const pipe = new SchemaPipe(schema);
-    const handle: Handler = (body, socket, bodyBytes) => method(pipe.transform(body), socket, bodyBytes);
+    const spanName = `POST ${url}`;
+    const handle: BoundRoute['handle'] = (body, socket, bodyBytes, parent) => {
+      const span = route.traced ? this.tracing.startSpan(spanName, parent) : undefined;
+      if (!span?.set) return method(pipe.transform(body), socket, bodyBytes, span);
+      span.set({ 'http.request.method': 'POST', 'http.route': url });
+      return inSpan(span, () => method(pipe.transform(body), socket, bodyBytes, span));
+    };
     this.byUrl.set(url, { ...route, handle });
     this.host.httpAdapter.getInstance<FastifyInstance>().post(
       url,
@@ -60,7 +75,18 @@ export class DirectRoutes implements OnModuleInit {
         bodyLimit,
         errorHandler: (failure, request, reply) => this.problems.send(failure, request, reply),
       },
-      ({ body, socket, bodyBytes = 0 }) => handle(body, socket, bodyBytes),
+      ({ body, socket, bodyBytes = 0, headers }) => handle(body, socket, bodyBytes, traceContextIn(headers)),
     );
+  }
+}
+
+async function inSpan(span: Span, work: () => object | Promise<object>): Promise<object> {
+  try {
+    const answer = await work();
+    span.end();
+    return answer;
+  } catch (error) {
+    span.end(error instanceof PdpError ? error.code : 'INTERNAL');
+    throw error;
   }
 }

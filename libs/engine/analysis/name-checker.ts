@@ -20,7 +20,7 @@ import { conditionsIn, rememberedIn } from './annotations.js';
 import { nearest } from './nearest.js';
 import { actionsInScope, entitiesIn, readsOf, type Reads } from './reads.js';
 import { referencesOf } from './references.js';
-import { picksTools, sumWarning } from './summed-arguments.js';
+import { logWarning, picksTools, sumWarning } from './named-arguments.js';
 import { operationsOf, whyNoTargetHas } from './target-texts.js';
 import { unionWarning } from './union-arguments.js';
 
@@ -102,7 +102,7 @@ export class NameChecker {
   private readonly choices = new Map<string, string[] | undefined>();
   private readonly unions = new Map<string, NameWarning | undefined>();
   private readonly rules = new Map<string, TargetRule[]>();
-  private readonly sums = new Map<string, ReturnType<typeof sumWarning>>();
+  private readonly argumentWarnings = new Map<string, ReturnType<typeof sumWarning>>();
   private names: Set<string> | undefined;
   private withOwnFields: Action[] | undefined;
 
@@ -115,10 +115,11 @@ export class NameChecker {
 
   check(syntax: PolicyJson): NameWarning[] {
     const reads = readsOf(syntax);
-    const { limit, approval } = conditionsIn(syntax);
+    const { limit, approval, log } = conditionsIn(syntax);
     const found = [
       ...(approval?.by ?? []).map((approver) => this.checkApprover(approver)),
       limit?.sum === undefined ? undefined : this.checkSum(syntax, reads, limit.sum),
+      ...(log?.arguments ?? []).map((name) => (name === '*' ? undefined : this.checkLogged(syntax, name))),
       ...referencesOf(syntax, reads).map(({ uid }) => this.checkEntity(uid)),
       ...reads.comparisons.map(({ path, text }) => this.checkValue(syntax, path, text)),
       ...reads.paths.map(({ path, has }) => this.checkArgument(syntax, has ? path.slice(0, -1) : path)),
@@ -167,10 +168,17 @@ export class NameChecker {
 
   private checkSum(syntax: PolicyJson, reads: Reads, name: string): NameWarning | undefined {
     const someSuffice = picksTools(reads);
-    const warning = cached(this.sums, [syntax.action, name, someSuffice], () =>
+    const warning = cached(this.argumentWarnings, [syntax.action, name, someSuffice], () =>
       sumWarning(this.toolsInScope(syntax), name, someSuffice),
     );
     return warning && { ...warning, text: name, annotation: 'unless_within' };
+  }
+
+  private checkLogged(syntax: PolicyJson, name: string): NameWarning | undefined {
+    const warning = cached(this.argumentWarnings, [syntax.action, name], () =>
+      logWarning(this.toolsInScope(syntax), name),
+    );
+    return warning && { ...warning, text: name, annotation: 'unless_logged' };
   }
 
   private checkRemembered(syntax: PolicyJson, text: string): NameWarning | undefined {

@@ -157,6 +157,7 @@ export function prepare(
       logged,
       mcp,
       amounts: undefined,
+      argumentsToLog: undefined,
       found: undefined,
       remembered,
     },

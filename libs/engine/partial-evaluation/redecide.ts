@@ -16,7 +16,7 @@ import type { PolicySource } from '../policies/policy.js';
 import type { SafeguardedCall } from '../safeguards/state.js';
 import type { Snapshot } from '../snapshot.js';
 import { Tool } from '../vocabulary/actions.js';
-import { loggedAmounts, loggedFound, loggedInput, type LoggedArguments } from './logged-arguments.js';
+import { KnownArguments, type LoggedArguments } from './logged-arguments.js';
 import { needsArguments, withAnyArguments } from './needs-arguments.js';
 import { bestCase, CAN_MISS, isCertain, possibleResultsIn, worstCase } from './possible-results.js';
 import type { PossibleResults } from './possible-results.js';
@@ -89,19 +89,29 @@ export class ReplayedCall implements SafeguardedCall, Admission {
       mcp.sponsorUserId = logged.sponsorId ?? mcp.sponsorUserId;
     }
     const sent = logged.hadContext ? ANY_CONTEXT : NOTHING_SENT;
-    const [knownMcp, input, found] = [new PartlyWithheldMcp(mcp, withheld), loggedInput(logged), loggedFound(logged)];
-    const context = new ContextRecord({ action, now: at, mcp: knownMcp, input, sent, found, remembered });
+    const known = new KnownArguments(logged, action);
+    const [knownMcp, { input, found, whole }] = [new PartlyWithheldMcp(mcp, withheld), known];
+    const context = new ContextRecord({
+      action,
+      now: at,
+      mcp: knownMcp,
+      input,
+      sent,
+      arguments: whole,
+      found,
+      remembered,
+    });
     const evaluation = { principal, action: action.uid, context, entities: view };
 
     this.principal = logged.principal;
     this.agentId = agentId;
     this.mcp = mcp;
-    this.amounts = loggedAmounts(logged, action, sums);
+    this.amounts = known.amounts(sums);
     this.refusal = refusal ?? action.refusal ?? unknownToolRefusal(action, logged.invokingSystem);
     this.allowedByDefault = isAllowedByDefault(principal, action);
     this.lacksRequestData = lacksEntities || logged.hadContext;
     this.context = context;
-    this.evaluations = resourcesOf(logged, snapshot).map((uid) => forResource(evaluation, uid));
+    this.evaluations = resourcesOf(logged, known, snapshot).map((uid) => forResource(evaluation, uid));
   }
 
   /** A list for each resource. Where a result depends on data that was not logged, the logged result stands in. */
@@ -172,12 +182,17 @@ export class ReplayedCall implements SafeguardedCall, Admission {
 }
 
 /** In the order of the logged results. Truncated targets can look alike, and only the first of those is the resource. */
-function resourcesOf({ resource, targets }: LoggedCall, { vocabulary }: Pick<Snapshot, 'vocabulary'>): EntityRef[] {
+function resourcesOf(
+  { resource, targets }: LoggedCall,
+  known: KnownArguments,
+  { vocabulary }: Pick<Snapshot, 'vocabulary'>,
+): EntityRef[] {
   if (!targets) return [resource];
-  const uids = targets.map(targetUid);
-  const truncated = new Set(uids.filter((_, at) => targets[at]!.truncated).map(({ id }) => id));
-  const own = uids.findIndex((uid) => sameUid(uid, resource));
-  return [resource, ...uids.filter((_, at) => at !== own)].map((uid) =>
+  const own = targets.findIndex((target) => sameUid(targetUid(target), resource));
+  const whole = known.wholeTargets(targets);
+  const uids = whole.map(targetUid);
+  const truncated = new Set(uids.filter((_, at) => whole[at]!.truncated).map(({ id }) => id));
+  return [uids[own] ?? resource, ...uids.filter((_, at) => at !== own)].map((uid) =>
     uid.type === TYPES.target && truncated.has(uid.id)
       ? new TruncatedTarget(uid.id, vocabulary.targetSlots, undefined)
       : uid,

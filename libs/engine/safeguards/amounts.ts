@@ -1,21 +1,18 @@
 import { PdpError, type Amounts, type Json, type JsonObject } from '#contracts';
 import { visitNested } from '../calls/arguments.js';
 import type { ContextParts } from '../calls/context.js';
-import { isHeldSafeguard } from '../combine.js';
 import type { PolicyFinding } from '../decision-result.js';
 import type { Action } from '../vocabulary/actions.js';
 import { fromUnits, toUnits } from './counter.js';
 
 const DECIMAL_TEXT = /^(?:0|[1-9]\d{0,14})(?:\.\d{1,15})?$/;
 
-/** What each budget that holds would count, also one in shadow. Undefined when none holds. */
-export function amountsOf(findings: PolicyFinding[][], { action, arguments: args }: ContextParts): Amounts | undefined {
+/** What each budget among the safeguards that hold would count, also one in shadow. Undefined when there is none. */
+export function amountsOf(held: PolicyFinding[], { action, arguments: args }: ContextParts): Amounts | undefined {
   let amounts: Map<string, number | null> | undefined;
-  for (const list of findings) {
-    for (const finding of list) {
-      const name = isHeldSafeguard(finding) ? finding.rule.safeguard!.limit?.sum : undefined;
-      if (name !== undefined && !amounts?.has(name)) (amounts ??= new Map()).set(name, readAmount(action, args!, name));
-    }
+  for (const { rule } of held) {
+    const name = rule.safeguard!.limit?.sum;
+    if (name !== undefined && !amounts?.has(name)) (amounts ??= new Map()).set(name, readAmount(action, args!, name));
   }
   return amounts && Object.fromEntries(amounts);
 }

@@ -1,9 +1,9 @@
-import { LIMIT_SUBJECTS, type Safeguard } from '#contracts';
+import { LIMIT_SUBJECTS, LIMITS, type Safeguard } from '#contracts';
 import { DAY_MS } from '../directory/entity-node.js';
 import { CONSTRUCTORS } from '../language/extensions.js';
 import { attempt, EvaluationError } from '../language/values.js';
 
-export type Conditions = Pick<Safeguard, 'limit' | 'approval' | 'memory'>;
+export type Conditions = Pick<Safeguard, 'limit' | 'approval' | 'memory' | 'log'>;
 export type Params = Record<string, string>;
 /** `problem` continues a sentence that starts with the annotation's name. */
 export type Refuse = (problem: string, help?: string) => void;
@@ -62,6 +62,16 @@ export function readApproval(params: Params, refuse: Refuse): Conditions {
     refuseParameter(params, 'by', 'a list, with commas, of group:ID, role:ID, person:ID, sponsor or self', refuse);
   }
   return { approval: { by, forMs: readDuration({ for: '15m', ...params }, 'for', refuse) } };
+}
+
+export function readLog(params: Params, refuse: Refuse): Conditions {
+  const names = [...new Set((params.arguments ?? '').split(',').map((each) => each.trim()))].sort();
+  const isName = (name: string): boolean =>
+    name !== '' && !name.includes('*') && name.split('.').length < LIMITS.requestDepth;
+  if (names.join() !== '*' && !names.every(isName)) {
+    refuseParameter(params, 'arguments', "`*`, or a list of arguments' names, with commas", refuse);
+  }
+  return { log: { arguments: names } };
 }
 
 export function readMemory(params: Params, refuse: Refuse): Conditions {

@@ -1,4 +1,12 @@
-import { DEFAULT_CATALOG, PdpError, isObject, toolActionId, type JsonObject } from '#contracts';
+import {
+  DEFAULT_CATALOG,
+  PdpError,
+  isObject,
+  toolActionId,
+  traceContextIn,
+  type JsonObject,
+  type TraceContext,
+} from '#contracts';
 import {
   INTERNAL_ERROR,
   INVALID_PARAMS,
@@ -107,8 +115,10 @@ export class TransportInterceptor {
     const check = async (): Promise<CallAnswer | undefined> => {
       const caller = await this.identify(info);
       const refusal = admissionRefusal(caller, this.gate.mode);
-      if (refusal?.kind === 'DENIED')
-        this.gate.recordRefusal({ caller, action: this.actionOf(request.method!) }, refusal.code);
+      if (refusal?.kind === 'DENIED') {
+        const trace = traceOf(request.params, info);
+        this.gate.recordRefusal({ caller, action: this.actionOf(request.method!), trace }, refusal.code);
+      }
       return refusal && { refusal };
     };
     const answer = await check().catch((error: unknown) => this.errorAnswer(error));
@@ -164,7 +174,8 @@ export class TransportInterceptor {
     }
     const hold = this.holdFor(name, params, pending, info);
     const caller = await this.identify(info);
-    const call: Call = { caller, action: this.actionOf(name), arguments: args as JsonObject, hold };
+    const trace = traceOf(params, info);
+    const call: Call = { caller, action: this.actionOf(name), arguments: args as JsonObject, hold, trace };
     if (!this.isReachable(name, caller)) {
       this.gate.recordRefusal(call, OUT_OF_SCOPE.code);
       return { refusal: OUT_OF_SCOPE };
@@ -319,6 +330,13 @@ export class TransportInterceptor {
         : [this.calls.context.getStore(), ...(carriesText ? [...this.pending.keys()].map(runningOf) : [])];
     return [...new Set(possibleSources)].flatMap((running) => running?.trimmer ?? []);
   }
+}
+
+/** The message's own context comes before that of the HTTP request that carried it. */
+function traceOf(params: Fields | undefined, info: MessageInfo | undefined): TraceContext | undefined {
+  const headers = info?.request?.headers;
+  const carrier = headers && { traceparent: headers.get('traceparent'), tracestate: headers.get('tracestate') };
+  return traceContextIn(params?._meta) ?? traceContextIn(carrier ?? info?.requestInfo?.headers);
 }
 
 /** From 2026-07-28 each request names its protocol version, and each result its type: the gate's own too. */

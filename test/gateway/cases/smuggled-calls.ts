@@ -104,17 +104,18 @@ describe('a rule on an argument', () => {
 
 describe('what the server receives', () => {
   test('is only what was authorized, and the trace context', async () => {
+    const traceparent = `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`;
     const params = {
       name: 'raw',
       arguments: { text: 'a' },
       task: { ttl: 1 },
-      _meta: { role: 'admin', traceparent: 't' },
+      _meta: { role: 'admin', traceparent },
     };
     const { result } = await gateway.request('local', keys.alice, 'tools/call', params);
     expect(JSON.parse(textOf(result)).params).toEqual({
       name: 'raw',
       arguments: { text: 'a' },
-      _meta: { traceparent: 't' },
+      _meta: { traceparent },
     });
   });
 

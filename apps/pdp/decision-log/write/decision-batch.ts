@@ -40,10 +40,11 @@ export class DecisionBatch {
 
   appendDecision(id: string, request: DecisionRequest, outcome: DecisionResult, revision: number, now: number): void {
     const { sharedPart, call } = this.recorder.encode(id, request, outcome, revision, now);
-    const bytes = call.length + (this.outcomes.has(sharedPart) ? 0 : sharedPart.record.length);
+    const callBytes = Buffer.byteLength(call);
+    const bytes = callBytes + (this.outcomes.has(sharedPart) ? 0 : sharedPart.record.length);
     this.outcomes.add(sharedPart);
     this.decisions[this.position++] = { sharedPart, call };
-    this.callBytes += call.length;
+    this.callBytes += callBytes;
     this.bytes += bytes;
     this.held.bytes += bytes;
   }

@@ -81,8 +81,8 @@ function eventRecords(event: ToolCallEvent): string[] {
 }
 
 function undecidedRecords(event: ToolCallEvent): string[] {
-  const { id, principal, tool, attributes } = event;
-  const request: CallRequest = { principal, action: tool, gateMode: attributes.MCP_POLICY_MODE };
+  const { id, principal, tool, attributes, traceId } = event;
+  const request: CallRequest = { principal, action: tool, gateMode: attributes.MCP_POLICY_MODE, traceId };
   const result = resultOf(event);
   const at = timeOf(id);
   const outcome: StoredOutcome = {

@@ -36,6 +36,21 @@ function alternativesTo(name: string, { schema }: Tool): string[] {
   return [...parent.names, ...parent.items.names].map((each) => parts.with(depth, each).join('.'));
 }
 
+function nearestArgument(tools: Tool[], name: string): string | undefined {
+  return nearest(name, new Set(tools.flatMap((tool) => alternativesTo(name, tool))));
+}
+
+/** One safeguard may log several tools, so one that has the argument is enough. A tool with no schema may have any. */
+export function logWarning(tools: Tool[], name: string): { message: string; help: string } | undefined {
+  const mayHave = ({ listing, schema }: Tool): boolean => !listing?.inputSchema || schema.argument(name) !== undefined;
+  if (tools.length === 0 || tools.some(mayHave)) return undefined;
+  const match = nearestArgument(tools, name);
+  return {
+    message: `no tool in scope has an argument \`${name}\` to log`,
+    help: match ? `did you mean \`${match}\`?` : 'check the spelling, or log them all with `arguments=*`',
+  };
+}
+
 /** A budget refuses each call whose amount it can't read. With `someSuffice`, one tool that has the amount is enough. */
 export function sumWarning(
   tools: Tool[],
@@ -45,7 +60,7 @@ export function sumWarning(
   const faults = tools.flatMap((tool) => faultIn(tool, name) ?? []);
   if (faults.length === 0 || (someSuffice && faults.length < tools.length)) return undefined;
   const isKnown = tools.some(({ schema }) => schema.argument(name));
-  const match = isKnown ? undefined : nearest(name, new Set(tools.flatMap((tool) => alternativesTo(name, tool))));
+  const match = isKnown ? undefined : nearestArgument(tools, name);
   return {
     message: faults[0]!,
     help: match
