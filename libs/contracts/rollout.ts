@@ -177,3 +177,9 @@ export interface ImpactRanking {
   total: number;
   items: RankedImpact[];
 }
+
+/** `some calls, always with approval` */
+export function describeToolAccess({ allowed, approval }: ToolAccess): string {
+  const calls = { none: 'no calls', some: 'some calls', all: 'all calls' }[allowed];
+  return calls + { none: '', some: ', sometimes with approval', all: ', always with approval' }[approval];
+}

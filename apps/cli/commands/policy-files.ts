@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { defineWithJson, force, repeated, lazy } from '../options.js';
-import { withRefusalLimit } from './what-if.js';
+import { withPreview } from './what-if.js';
 
 const withPlanOptions = (command: Command): Command =>
   command
@@ -29,14 +29,12 @@ export function addPolicyFileCommands(policy: Command): void {
     .option('--exit-code', 'exit with 1 if there are changes')
     .action(lazy(async () => (await import('../policy-files/diff.js')).diffPolicies));
 
-  const push = defineWithJson(policy, 'push <paths...>', 'show the diff, then store it, all or nothing', [
+  const push = defineWithJson(policy, 'push <paths...>', 'show the diff and a preview, then store it, all or nothing', [
     'policy push policies',
     'policy push policies --prune --max-newly-refused 0 --from 7d',
   ]);
-  withRefusalLimit(withPlanOptions(push))
+  withPreview(withPlanOptions(push))
     .addOption(force())
-    .option('--yes', 'enforce policies even if they have warnings')
-    .option('--dry-run', 'have the service check it, and change nothing')
     .action(lazy(async () => (await import('../policy-files/push.js')).pushPolicies));
 
   withVocabularyOptions(

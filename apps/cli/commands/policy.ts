@@ -1,13 +1,14 @@
 import { Option, type Command } from 'commander';
-import { ENFORCEMENT_MODES, POLICY_STATUSES, PdpError, type EnforcementMode, type PolicyStatus } from '#client';
-import { choice, defineWithJson, integer } from '../options.js';
+import { ENFORCEMENT_MODES, POLICY_STATUSES, type EnforcementMode, type PolicyStatus } from '#client';
+import { choice, defineWithJson, integer, lazy } from '../options.js';
 import { listAll } from '../paging.js';
-import { demote, promote, rollBack } from '../rollout/stages.js';
+import type * as Stages from '../rollout/stages.js';
+import { findVersion } from '../rollout/versions.js';
 import { connect, ifMissing } from '../service.js';
 import { rolloutText } from '../terminal/decisions.js';
 import { fields, formatDiagnostic, paragraphs, show, showTable, table, type JsonOption } from '../terminal/output.js';
 import { addPolicyFileCommands } from './policy-files.js';
-import { withRefusalLimit } from './what-if.js';
+import { withPreview } from './what-if.js';
 
 export function addPolicyCommands(program: Command): void {
   const policy = program.command('policy').description('read, write, test and roll out policies');
@@ -29,31 +30,37 @@ export function addPolicyCommands(program: Command): void {
   addPolicyFileCommands(policy);
 
   policy.commandsGroup('Roll out:');
-  withRefusalLimit(
-    defineWithJson(policy, 'promote <id>', "print a policy's impact, then make it FULL", [
+  const stages = (): Promise<typeof Stages> => import('../rollout/stages.js');
+  withPreview(
+    defineWithJson(policy, 'promote <ids...>', 'preview making policies FULL, then do it', [
       'policy promote MCP-05 --percent 10',
-      'policy promote MCP-05 --max-newly-refused 20 --from 7d',
+      'policy promote MCP-04 MCP-05 --max-newly-refused 20 --from 7d',
     ])
       .option('--percent <share>', 'govern only this share of principals', integer(0, 100))
-      .addOption(new Option('--shadow', 'only take a draft or deprecated policy into shadow').conflicts('percent'))
-      .option('--yes', 'enforce it even if it has warnings')
-      .option('--dry-run', 'print the impact, and change nothing'),
-  ).action(promote);
-  defineWithJson(policy, 'demote <id>', 'take a policy back to shadow', ['policy demote MCP-05'])
-    .option('--percent <share>', 'keep governing this share of principals', integer(0, 100))
-    .action(demote);
-  defineWithJson(policy, 'rollback <id>', "go back to a policy's previous text, at the same roll-out", [
-    'policy rollback MCP-05',
-    'policy rollback MCP-05 --to-version 1',
-  ])
-    .option('--to-version <number>', 'go to this version', integer(1))
-    .action(rollBack);
-  defineWithJson(policy, 'deprecate <id>', 'stop evaluating a policy, and keep it', ['policy deprecate MCP-07']).action(
-    async (id: string, options: JsonOption) => {
-      const stored = await connect().updatePolicy(id, { status: 'DEPRECATED' });
-      show(options, stored, () => `${stored.id} is DEPRECATED.`);
-    },
-  );
+      .addOption(new Option('--shadow', 'only take a draft or deprecated policy into shadow').conflicts('percent')),
+  ).action(lazy(async () => (await stages()).promote));
+  withPreview(
+    defineWithJson(policy, 'demote <ids...>', 'preview taking policies back to shadow, then do it', [
+      'policy demote MCP-05 --no-preview',
+      'policy demote MCP-02 --percent 10 --list access',
+    ]).option('--percent <share>', 'keep governing this share of principals', integer(0, 100)),
+  ).action(lazy(async () => (await stages()).demote));
+  withPreview(
+    defineWithJson(policy, 'rollback <id>', "preview going back to a policy's previous text, then do it", [
+      'policy rollback MCP-05',
+      'policy rollback MCP-05 --to-version 1',
+    ]).option('--to-version <number>', 'go to this version', integer(1)),
+  ).action(lazy(async () => (await stages()).rollBack));
+  withPreview(
+    defineWithJson(policy, 'deprecate <ids...>', 'preview switching policies off, then do it and keep them', [
+      'policy deprecate MCP-07',
+    ]),
+  ).action(lazy(async () => (await stages()).deprecate));
+  withPreview(
+    defineWithJson(policy, 'delete <ids...>', 'preview deleting policies, then do it; their versions stay', [
+      'policy delete MCP-07 --max-newly-allowed 0',
+    ]),
+  ).action(lazy(async () => (await stages()).remove));
 }
 
 async function listPolicies(
@@ -74,12 +81,11 @@ async function listPolicies(
 
 async function showPolicy(id: string, options: JsonOption & { atVersion?: number }): Promise<void> {
   const client = connect();
-  const listing = listAll((page) => client.listVersions(id, page));
   if (options.atVersion !== undefined) {
-    const version = (await listing).find((each) => each.version === options.atVersion);
-    if (!version) throw new PdpError('NOT_FOUND', `${id} has no version ${options.atVersion}`);
+    const version = await findVersion(client, id, options.atVersion);
     return show(options, version, () => version.cedar.trim());
   }
+  const listing = listAll((page) => client.listVersions(id, page));
   const [policy, versions = []] = await Promise.all([client.getPolicy(id), listing.catch(ifMissing)]);
   show(options, { ...policy, versions }, () =>
     paragraphs(

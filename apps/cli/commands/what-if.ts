@@ -1,23 +1,42 @@
-import type { Command } from 'commander';
-import type { PolicyInput, Replay, TimeRange } from '#client';
+import { Option, type Command } from 'commander';
+import type { ImpactCounts, PolicyInput, RankedImpact, TimeRange } from '#client';
 import { choice, defineWithJson, integer, pastInstant, repeated, withTimeRange, jsonObject } from '../options.js';
 import { mapRequests } from '../paging.js';
-import { describeImpact, describeReplay, overLimit, runReplay, unmeasured } from '../rollout/reports.js';
+import { breaksBounds, warnOfEmptyLog, type Bounds } from '../rollout/bounds.js';
+import { LISTS, listChanges, runPreview, type ListOptions } from '../rollout/previews.js';
+import { IMPACT_LABELS, describeImpact, describePreview, unmeasured } from '../rollout/reports.js';
 import { simulate } from '../rollout/simulation.js';
 import { connect } from '../service.js';
 import { badInput } from '../terminal/failure.js';
 import { count, note, paragraphs, show, table, type JsonOption } from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
 
-interface ReplayOptions extends JsonOption, TimeRange {
+interface ReplayOptions extends Bounds, ListOptions, TimeRange {
   policy?: string[];
   prune?: boolean;
-  maxNewlyRefused?: number;
 }
 
-export function withRefusalLimit(command: Command): Command {
-  const description = "replay the log, and stop if more calls than this are newly refused or can't be replayed";
-  return withTimeRange(command.option('--max-newly-refused <count>', description, integer(0)));
+const BOUNDS = ['maxNewlyRefused', 'maxNewlyAllowed'];
+
+function withBounds(command: Command): Command {
+  return withTimeRange(command)
+    .option('--max-newly-refused <count>', 'stop if more calls could be newly refused, limited or waiting', integer(0))
+    .option(
+      '--max-newly-allowed <count>',
+      'stop if more calls could be newly allowed or unmasked, counting each tool that a principal gains as one',
+      integer(0),
+    )
+    .addOption(
+      choice('--list <what>', 'only list every change of this kind, and store nothing', LISTS).conflicts(BOUNDS),
+    );
+}
+
+/** The options of a command that changes policies. */
+export function withPreview(command: Command): Command {
+  return withBounds(command)
+    .option('--dry-run', 'preview and check it, and change nothing')
+    .addOption(new Option('--no-preview', 'store it at once').conflicts([...BOUNDS, 'list', 'from', 'to']))
+    .option('--yes', "don't ask, even if a policy has warnings");
 }
 
 export function addWhatIfCommands(program: Command): void {
@@ -50,7 +69,7 @@ export function addWhatIfCommands(program: Command): void {
     ]),
   ).action(showImpact);
 
-  withRefusalLimit(
+  withBounds(
     defineWithJson(
       program,
       'replay [paths...]',
@@ -58,7 +77,7 @@ export function addWhatIfCommands(program: Command): void {
       [
         'replay rule.cedar --from 7d',
         'replay policies --prune --max-newly-refused 0',
-        'replay --policy MCP-04 --policy MCP-05',
+        'replay --policy MCP-04 --policy MCP-05 --list calls',
       ],
     )
       .option('--policy <id>', 'also take this stored policy as FULL; repeatable', repeated)
@@ -79,35 +98,39 @@ async function showImpact(id: string | undefined, { json, ...range }: JsonOption
       `Impact of each policy that isn't FULL, on ${count(ranking.total, 'logged call')}:`,
       table(ranking.items, {
         POLICY: (item) => item.policyId,
-        'WOULD REFUSE': (item) => item.wouldRefuse ?? '?',
-        'WOULD WAIT': (item) => item.wouldWait ?? '?',
-        'WOULD ALLOW': (item) => item.wouldAllow ?? '?',
-        'WOULD REDACT': (item) => item.wouldRedact ?? '?',
-        'WOULD TRIM': (item) => item.wouldTrim ?? '?',
+        ...Object.fromEntries(
+          (Object.keys(IMPACT_LABELS) as (keyof ImpactCounts)[]).map((kind) => [
+            IMPACT_LABELS[kind].toUpperCase(),
+            (item: RankedImpact) => item[kind] ?? 'not measured',
+          ]),
+        ),
         'NEEDS REPLAY': unmeasured,
       }),
+      ranking.items.some((item) => Object.values(item).includes(null)) &&
+        'To measure a policy by deciding the calls again, run: mcp-pdp impact <policy>',
     ),
   );
 }
 
 async function showReplay(paths: string[], options: ReplayOptions): Promise<void> {
-  const { from, to, policy: ids = [], maxNewlyRefused } = options;
+  const { from, to, policy: ids = [] } = options;
   if (paths.length === 0 && (ids.length === 0 || options.prune)) {
     throw badInput('name a .cedar file or a folder, or a stored policy with --policy');
   }
   const client = connect({ noTimeLimit: true });
   await mapRequests(ids, (id) => client.getPolicy(id));
-  const replayWith = (drafts: PolicyInput[]): Promise<Replay> => {
+  const replayWith = async (drafts: PolicyInput[]): Promise<void> => {
     const stored = ids.map((id): PolicyInput => ({ id, status: 'ACTIVE', enforcementMode: 'FULL' }));
     const policies = [...new Map([...stored, ...drafts].map((draft) => [draft.id, draft])).values()];
     if (policies.length === 0)
       note('The files hold what the service has. To try a stored policy as FULL, add --policy.');
-    return runReplay(client, { policies, from, to });
+    const request = { policies, from, to };
+    if (options.list) return listChanges(client, [{ when: 'once FULL', request }], options);
+    const preview = await runPreview(client, request);
+    show(options, preview, () => describePreview('Replay of', preview));
+    warnOfEmptyLog(preview, options);
+    breaksBounds(preview, options);
   };
-  const replay =
-    paths.length === 0
-      ? await replayWith([])
-      : await (await import('../policy-files/drafts.js')).withDrafts(client, paths, options, replayWith);
-  show(options, replay, () => describeReplay(replay));
-  if (maxNewlyRefused !== undefined) overLimit(replay, maxNewlyRefused);
+  if (paths.length === 0) await replayWith([]);
+  else await (await import('../policy-files/drafts.js')).withDrafts(client, paths, options, replayWith);
 }

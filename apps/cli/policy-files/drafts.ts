@@ -3,7 +3,7 @@ import { POLICY_FILE, findFiles, inPolicyFiles, isFolder, readPolicies } from '.
 import { annotatedSettings, planPush, stateAfter, type PlannedChange } from './push-plan.js';
 
 /** Drafts can't delete one policy or leave one in shadow; marking it deprecated has the same effect on decisions. */
-export function draftOf({ action, input: { id, cedar, priority } }: PlannedChange, decides: boolean): PolicyInput {
+function draftOf({ action, input: { id, cedar, priority } }: PlannedChange, decides: boolean): PolicyInput {
   return action !== 'delete' && decides
     ? { id, cedar, priority, status: 'ACTIVE', enforcementMode: 'FULL' }
     : { id, cedar, status: 'DEPRECATED' };

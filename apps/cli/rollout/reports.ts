@@ -1,11 +1,9 @@
-import type { Breakdown, Impact, LogEntry, PdpClient, Replay, ReplayRequest } from '#client';
-import { withName } from '../names.js';
+import type { Breakdown, CallChange, ChangedCall, Impact, ImpactCounts, Preview, Verdict } from '#client';
 import { obligationText, outcomeText, targetsText } from '../terminal/decisions.js';
-import { failCheck } from '../terminal/failure.js';
-import { count, fields, note, paragraphs, table } from '../terminal/output.js';
-import { withProgress } from '../terminal/progress.js';
+import { align, count, paragraphs, table } from '../terminal/output.js';
+import { SHOWN_ROWS, describeAccess, principalText } from './access-report.js';
 
-const IMPACT_LABELS = {
+export const IMPACT_LABELS: Record<keyof ImpactCounts, string> = {
   wouldRefuse: 'Would refuse',
   wouldLimit: 'Would limit',
   wouldWait: 'Would wait',
@@ -13,7 +11,7 @@ const IMPACT_LABELS = {
   wouldRedact: 'Would redact',
   wouldTrim: 'Would trim',
 };
-const REPLAY_LABELS = {
+const CALL_LABELS: Record<CallChange, string> = {
   newlyRefused: 'Newly refused',
   newlyLimited: 'Newly over a limit',
   newlyWaiting: 'Newly waiting',
@@ -22,26 +20,23 @@ const REPLAY_LABELS = {
   obligationsChanged: 'Obligations changed',
   notReplayable: 'Not replayable',
 };
-const SHOWN_ROWS = 8;
+const LABELS = { ...IMPACT_LABELS, ...CALL_LABELS };
 
-export function runReplay(client: PdpClient, request: ReplayRequest): Promise<Replay> {
-  return withProgress('Replaying calls', (report) =>
-    client.replay(request, { onProgress: ({ done, total }) => report(done, total) }),
-  );
-}
+type Kind = keyof typeof LABELS;
+type Call = Omit<ChangedCall, 'change'> & { change: Kind };
 
-/** A call that can't be replayed may be refused, so it counts. */
-export const refusalsOf = (replay: Replay): number => replay.newlyRefused + replay.newlyLimited + replay.notReplayable;
+const verdictText = (verdict?: Verdict): string =>
+  verdict ? [outcomeText(verdict), ...verdict.obligations.map(obligationText)].join(' ') : 'unknown';
 
-/** Applies `--max-newly-refused`: above it, says so and fails the command. */
-export function overLimit(replay: Replay, limit: number): boolean {
-  if (replay.total === 0) note('warning: the log has no calls in this range, so the replay shows nothing.');
-  if (refusalsOf(replay) <= limit) return false;
-  const found = `${replay.newlyRefused + replay.newlyLimited} newly refused and ${replay.notReplayable} not replayable`;
-  note(`Stopped: ${found}, which is more than ${limit}. Nothing was changed.`);
-  failCheck();
-  return true;
-}
+export const CALL_COLUMNS: Record<string, (call: Call) => string | undefined> = {
+  CHANGE: ({ change, gateMode }) => LABELS[change].toLowerCase() + (gateMode === 'SHADOW' ? ' (gate in shadow)' : ''),
+  TIME: ({ timestamp }) => timestamp,
+  PRINCIPAL: principalText,
+  ACTION: ({ action }) => action,
+  ON: ({ targets, resource, action }) => targetsText(targets) ?? (resource?.id === action ? '' : resource?.id),
+  BEFORE: ({ before }) => verdictText(before),
+  AFTER: ({ after }) => verdictText(after),
+};
 
 /** Calls that were not measured with the policy's present text. */
 export const unmeasured = (impact: Pick<Impact, 'notEvaluated' | 'otherVersion'>): number =>
@@ -49,49 +44,53 @@ export const unmeasured = (impact: Pick<Impact, 'notEvaluated' | 'otherVersion'>
 
 export function describeImpact(id: string, impact: Impact): string {
   return paragraphs(
-    describe(`Impact of ${id} as FULL, on ${count(impact.total, 'logged call')}:`, impact, IMPACT_LABELS, {}),
+    describeCalls(`Impact of ${id} as FULL, on`, impact, IMPACT_LABELS),
     unmeasured(impact) > 0 &&
       `${count(unmeasured(impact), 'call is', 'calls are')} not counted: the outcome hangs on data that was not logged.`,
   );
 }
 
-export function describeReplay(replay: Replay): string {
-  return describe(`Replay of ${count(replay.total, 'logged call')}:`, replay, REPLAY_LABELS, {
-    BEFORE: ({ before }: Replay['sample'][number]) => before?.decision,
-    AFTER: ({ after }) => after && [outcomeText(after), ...after.obligations.map(obligationText)].join(' '),
-  });
+/** `lead` is followed by the number of calls. */
+export function describePreview(lead: string, preview: Preview): string {
+  const { total, notReplayable, mayBeRefused, mayBeAllowed, obligationsLost } = preview;
+  const isSame = total > 0 && (Object.keys(CALL_LABELS) as CallChange[]).every((kind) => preview[kind] === 0);
+  return paragraphs(
+    isSame ? `${lead} ${count(total, 'logged call')}: none changes.` : describeCalls(lead, preview, CALL_LABELS),
+    obligationsLost > 0 &&
+      `${count(obligationsLost, 'allowed call loses', 'allowed calls lose')} a mask or other mandatory obligation, in whole or in part.`,
+    notReplayable > 0 &&
+      `Not replayable: the outcome hangs on data that was not logged. Of those, ${mayBeRefused} could be refused, and ${mayBeAllowed} could be allowed or lose an obligation.`,
+    describeAccess(preview.access),
+  );
 }
 
-function describe<Name extends string, Sample extends LogEntry & { change: Name }>(
-  heading: string,
-  result: Record<NoInfer<Name>, number> & Breakdown<Record<NoInfer<Name>, number>> & { sample: Sample[] },
+type Tally<Name extends Kind> = Record<Name, number> &
+  Breakdown<Record<Name, number>> & { total: number; behindShadowGate: Record<Name, number>; sample: Call[] };
+
+function describeCalls<Name extends Kind>(
+  lead: string,
+  result: Tally<NoInfer<Name>>,
   labels: Record<Name, string>,
-  moreColumns: Record<string, (entry: Sample) => string | undefined>,
 ): string {
+  const heading = `${lead} ${count(result.total, 'logged call')}:`;
+  if (result.total === 0) return `${heading} not measured.`;
   const names = Object.keys(labels) as Name[];
   const found = names.filter((name) => result[name] > 0);
   const counts = Object.fromEntries(
     found.map((name) => [labels[name].toUpperCase(), (row: Record<Name, number>) => row[name]]),
   );
+  const rows = names.map((name) => {
+    const shadowed = result.behindShadowGate[name];
+    const remark = shadowed > 0 ? [`${count(shadowed, 'call')} of these ran behind a gate in shadow`] : [];
+    return [`  ${labels[name]}`, result[name], ...remark];
+  });
   const examples = found.flatMap((name) =>
     result.sample.filter(({ change }) => change === name).slice(0, SHOWN_ROWS / found.length),
   );
-  const columns = {
-    EXAMPLE: (entry: Sample) => labels[entry.change].toLowerCase(),
-    TIME: (entry: Sample) => entry.timestamp,
-    PRINCIPAL: (entry: Sample) => withName(entry.principal, entry.principalName),
-    ACTION: (entry: Sample) => entry.action,
-    ON: ({ targets, resource, action }: Sample) =>
-      targetsText(targets) ?? (resource?.id === action ? '' : resource?.id),
-  };
   return paragraphs(
-    `${heading}\n${fields(Object.fromEntries(names.map((name) => [`  ${labels[name]}`, result[name]])))}`,
-    table(
-      result.byPrincipal.slice(0, SHOWN_ROWS),
-      { PRINCIPAL: (row) => withName(row.principal, row.principalName), ...counts },
-      '',
-    ),
+    `${heading}\n${align(rows)}`,
+    table(result.byPrincipal.slice(0, SHOWN_ROWS), { PRINCIPAL: principalText, ...counts }, ''),
     table(result.byTool.slice(0, SHOWN_ROWS), { TOOL: (row) => row.tool, ...counts }, ''),
-    table(examples, { ...columns, ...moreColumns }, ''),
+    table(examples, CALL_COLUMNS, ''),
   );
 }

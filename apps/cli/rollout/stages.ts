@@ -1,103 +1,163 @@
-import { PdpError, isEnforced, type PdpClient, type Policy, type PolicyFields, type TimeRange } from '#client';
-import { listAll } from '../paging.js';
+import { PdpError, isEnforced, type PdpClient, type Policy } from '#client';
+import { mapRequests } from '../paging.js';
 import { connect } from '../service.js';
 import { rolloutText } from '../terminal/decisions.js';
-import { paragraphs, print, show, warn, type JsonOption } from '../terminal/output.js';
+import { print, show, warn } from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
-import { confirmWarnings, warningsOf, type ConfirmOptions } from './confirmation.js';
-import { describeImpact, describeReplay, overLimit, runReplay } from './reports.js';
+import { listChange, makeChange, type ChangeOptions, type ChangePlan, type Previews } from './change.js';
+import { warningsOf } from './confirmation.js';
+import { enforcementRank, stage, type RolloutState } from './state.js';
+import { findVersion, previousVersion } from './versions.js';
 
-export type RolloutState = Pick<PolicyFields, 'status' | 'enforcementMode' | 'percentage'>;
+type StepOptions = ChangeOptions & { percent?: number };
 
-export interface PromoteOptions extends JsonOption, TimeRange, ConfirmOptions {
-  shadow?: boolean;
-  percent?: number;
-  maxNewlyRefused?: number;
+/** Some stored policies, and the service's revision from before they were read. */
+interface Stored {
+  client: PdpClient;
+  revision: number;
+  policies: Policy[];
 }
 
-function stage(enforcementMode: RolloutState['enforcementMode'], percentage: number | null = null): RolloutState {
-  return { status: 'ACTIVE', enforcementMode, percentage };
+interface Step extends Omit<ChangePlan<unknown>, 'store'>, Partial<Pick<ChangePlan<unknown>, 'store'>> {
+  /** What the step does to one policy. */
+  describe(before: Policy): string;
+  /** The fields that come first under `--json`. */
+  json?(outcome: Outcome): object | Promise<object>;
 }
 
-/** Orders stages by how much they decide: inactive, shadow, 0 to 100 per cent, full. */
-function enforcementRank({ status, enforcementMode, percentage }: RolloutState): number {
-  if (status !== 'ACTIVE') return -2;
-  return { SHADOW: -1, PARTIAL: percentage ?? 0, FULL: 101 }[enforcementMode];
+interface Outcome extends Previews {
+  changed: boolean;
+  /** As they are afterwards; deleted ones as they were. */
+  policies: Policy[];
 }
 
-function refuseDirection(policy: Policy, command: 'promote' | 'demote'): never {
-  const way = command === 'promote' ? 'raise' : 'lower';
-  throw new PdpError(
-    'CONFLICT',
-    `${policy.id} is ${rolloutText(policy)}; to ${way} it, use: mcp-pdp policy ${command}`,
-  );
-}
-
-const moved = (from: Policy, to: RolloutState): string =>
-  enforcementRank(from) === enforcementRank(to)
-    ? `${from.id} is ${rolloutText(to)} already.`
-    : `${from.id}: ${rolloutText(from)} → ${rolloutText(to)}`;
-
-export async function promote(id: string, options: PromoteOptions): Promise<void> {
-  const { json, from, to, percent, shadow, maxNewlyRefused, dryRun } = options;
-  const client = connect({ noTimeLimit: true });
-  const before = await client.getPolicy(id);
-  const target = shadow ? stage('SHADOW') : percent === undefined ? stage('FULL') : stage('PARTIAL', percent);
-  if (enforcementRank(target) < enforcementRank(before)) refuseDirection(before, 'demote');
-  if (enforcementRank(target) === enforcementRank(before))
-    return show(options, { promoted: false, policy: before }, () => moved(before, target));
-
-  // Impact knows only the calls that were made while this text was active. A replay covers the others too.
-  const impact =
-    before.status === 'ACTIVE'
-      ? await withProgress('Measuring the impact', () => client.getImpact(id, { from, to }))
-      : undefined;
-  const replay =
-    impact && impact.otherVersion === 0 && maxNewlyRefused === undefined
-      ? undefined
-      : await runReplay(client, { policies: [{ id, ...stage('FULL') }], from, to });
-  if (!json) print(`${paragraphs(impact && describeImpact(id, impact), replay && describeReplay(replay))}\n`);
-
-  const warnings = isEnforced(target) ? warningsOf(before) : [];
-  const stopped =
-    (maxNewlyRefused !== undefined && overLimit(replay!, maxNewlyRefused)) ||
-    !(await confirmWarnings(warnings, options));
-  const promoted = !stopped && !dryRun;
-  const policy = promoted ? await client.updatePolicy(id, target, { ifRevision: before.revision }) : before;
-  if (stopped && !json) return;
-  show(
-    options,
-    { promoted, policy, impact, replay },
-    () => moved(before, target) + (dryRun ? ' (dry run: not done)' : ''),
-  );
-}
-
-export async function demote(id: string, options: JsonOption & { percent?: number }): Promise<void> {
+async function read(ids: string[]): Promise<Stored> {
   const client = connect();
-  const before = await client.getPolicy(id);
-  const target = options.percent === undefined ? stage('SHADOW') : stage('PARTIAL', options.percent);
-  if (enforcementRank(target) > enforcementRank(before)) refuseDirection(before, 'promote');
-  const same = enforcementRank(target) === enforcementRank(before);
-  const policy = same ? before : await client.updatePolicy(id, target, { ifRevision: before.revision });
-  show(options, policy, () => moved(before, target));
+  const { revision } = await client.getStatus();
+  const policies = await mapRequests([...new Set(ids)], (id) => client.getPolicy(id));
+  return { client: connect({ noTimeLimit: true }), revision, policies };
 }
 
-export async function rollBack(id: string, options: JsonOption & { toVersion?: number }): Promise<void> {
-  const client = connect();
-  const before = await client.getPolicy(id);
-  const version = options.toVersion ?? (await previousVersion(client, before));
-  const policy = await client.setCurrentVersion(id, version, { ifRevision: before.revision });
-  warn(policy.warnings);
-  show(options, policy, () => `${id}: version ${before.version} → ${policy.version}, still ${rolloutText(policy)}`);
-}
-
-/** The version that was current before this one. One that was only ever added, or was rolled back, is not it. */
-async function previousVersion(client: PdpClient, { id, version }: Policy): Promise<number> {
-  for (const change of await listAll((page) => client.listChanges({ ...page, kind: 'policy', subject: id }))) {
-    if (change.action === 'created') break;
-    const { from, to } = (change.detail.version ?? {}) as { from?: number; to?: number };
-    if (to === version && from !== undefined && from < version) return from;
+async function takeStep({ client, revision, policies }: Stored, step: Step, options: ChangeOptions): Promise<void> {
+  const { dryRun, json } = options;
+  const plan: ChangePlan<unknown> = {
+    store: (change) => client.applyPolicies({ ...change, dryRun }, { ifRevision: revision }),
+    ...step,
+  };
+  if (options.list) return listChange(client, plan, options);
+  const isNeeded = step.touched.length > 0;
+  const { result, ...previews } = isNeeded ? await makeChange(client, plan, options) : { result: undefined };
+  if (!json) {
+    if (isNeeded && !result) return;
+    const lines = policies.map((policy) => step.describe(policy) + (dryRun ? ' (dry run: not done)' : ''));
+    return print(lines.join('\n'));
   }
-  const advice = `choose one with --to-version, or stop enforcing it with: mcp-pdp policy demote ${id}`;
-  throw new PdpError('CONFLICT', `${id} had no earlier version in force; ${advice}`);
+  const changed = result !== undefined && !dryRun;
+  const isStored = changed && !step.change.delete;
+  const after = isStored ? await mapRequests(policies, ({ id }) => client.getPolicy(id)) : policies;
+  const outcome = { changed, policies: after, ...previews };
+  show(options, { ...(await (step.json ?? onlyPolicy)(outcome)), ...outcome }, () => '');
+}
+
+const onlyPolicy = ({ policies }: Outcome): object => (policies.length === 1 ? policies[0]! : {});
+
+/** Takes each policy to `target`, which may not lie the other way from `direction`. */
+function moveTo(policies: Policy[], target: RolloutState, direction: 1 | -1): Step {
+  const distance = (policy: Policy): number => direction * (enforcementRank(target) - enforcementRank(policy));
+  const wrong = policies.find((policy) => distance(policy) < 0);
+  if (wrong) {
+    const advice =
+      direction > 0 ? 'to lower it, use: mcp-pdp policy demote' : 'to raise it, use: mcp-pdp policy promote';
+    throw new PdpError('CONFLICT', `${wrong.id} is ${rolloutText(wrong)}; ${advice}`);
+  }
+  const touched = policies.filter((policy) => distance(policy) > 0);
+  return {
+    change: { policies: touched.map(({ id }) => ({ id, ...target })) },
+    touched,
+    describe: (policy) =>
+      distance(policy) === 0
+        ? `${policy.id} is ${rolloutText(target)} already.`
+        : `${policy.id}: ${rolloutText(policy)} → ${rolloutText(target)}`,
+  };
+}
+
+export async function promote(ids: string[], options: StepOptions & { shadow?: boolean }): Promise<void> {
+  const { percent, shadow, from, to } = options;
+  const stored = await read(ids);
+  const target = shadow ? stage('SHADOW') : percent === undefined ? stage('FULL') : stage('PARTIAL', percent);
+  const move = moveTo(stored.policies, target, 1);
+  const only = stored.policies.length === 1 ? move.touched[0] : undefined;
+  const impact =
+    options.json && !options.list && options.preview !== false && only?.status === 'ACTIVE'
+      ? await withProgress('Measuring the impact', () => stored.client.getImpact(only.id, { from, to }))
+      : undefined;
+  const step: Step = {
+    ...move,
+    notYetFull: target.enforcementMode === 'FULL' ? [] : move.touched.map(({ id }) => id),
+    // A step into shadow changes no call, so only the second preview gives a bound anything to count.
+    boundsOnceFull: shadow,
+    warnings: isEnforced(target) ? move.touched.flatMap(warningsOf) : [],
+    json: ({ changed, policies, preview, onceFull }) => ({
+      promoted: changed,
+      policy: policies.length === 1 ? policies[0] : undefined,
+      impact,
+      replay: onceFull ?? preview,
+    }),
+  };
+  await takeStep(stored, step, options);
+}
+
+export async function demote(ids: string[], options: StepOptions): Promise<void> {
+  const stored = await read(ids);
+  const target = options.percent === undefined ? stage('SHADOW') : stage('PARTIAL', options.percent);
+  await takeStep(stored, { ...moveTo(stored.policies, target, -1), urgent: true }, options);
+}
+
+export async function deprecate(ids: string[], options: ChangeOptions): Promise<void> {
+  const stored = await read(ids);
+  const touched = stored.policies.filter(({ status }) => status !== 'DEPRECATED');
+  const step: Step = {
+    change: { policies: touched.map(({ id }) => ({ id, status: 'DEPRECATED' })) },
+    touched,
+    urgent: true,
+    describe: (policy) =>
+      touched.includes(policy)
+        ? `${policy.id}: ${rolloutText(policy)} → DEPRECATED`
+        : `${policy.id} is DEPRECATED already.`,
+  };
+  await takeStep(stored, step, options);
+}
+
+export async function remove(ids: string[], options: ChangeOptions): Promise<void> {
+  const stored = await read(ids);
+  const step: Step = {
+    change: { policies: [], delete: stored.policies.map(({ id }) => id) },
+    touched: stored.policies,
+    urgent: true,
+    describe: (policy) => `${policy.id}: ${rolloutText(policy)} → deleted`,
+    json: () => ({}),
+  };
+  await takeStep(stored, step, options);
+}
+
+export async function rollBack(id: string, options: ChangeOptions & { toVersion?: number }): Promise<void> {
+  const stored = await read([id]);
+  const { client, revision } = stored;
+  const before = stored.policies[0]!;
+  const version = options.toVersion ?? (await previousVersion(client, before));
+  const { cedar } = await findVersion(client, id, version);
+  const step: Step = {
+    change: { policies: [{ id, cedar }] },
+    touched: version === before.version ? [] : [before],
+    urgent: true,
+    // The bulk write would store the old text as a new version.
+    async store() {
+      if (options.dryRun) return before;
+      const policy = await client.setCurrentVersion(id, version, { unchangedSince: revision });
+      warn(policy.warnings);
+      return policy;
+    },
+    describe: () => `${id}: version ${before.version} → ${version}, still ${rolloutText(before)}`,
+  };
+  await takeStep(stored, step, options);
 }

@@ -78,7 +78,7 @@ export function policyFiles(context: Context) {
     const { run } = workspace({ 'a.cedar': `// mine\n@id("raced") ${permit}` }, { ...env, PDP_URL });
     expect(await run('policy push a.cedar')).toMatchObject({
       code: 5,
-      stderr: expect.stringContaining('nothing was pushed'),
+      stderr: expect.stringContaining('nothing was stored'),
     });
     expect((await context.client.getPolicy('raced')).cedar).toBe(theirs);
   });
