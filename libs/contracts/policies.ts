@@ -86,12 +86,20 @@ export const POLICY_DEFAULTS = {
   priority: 500,
 } as const;
 
+export type RolloutState = Pick<PolicyFields, 'status' | 'enforcementMode' | 'percentage'>;
+
 /** Whether a policy in this state decides anybody's calls. */
-export function isEnforced(policy: Pick<PolicyFields, 'status' | 'enforcementMode' | 'percentage'>): boolean {
+export function isEnforced(policy: RolloutState): boolean {
   const { status, enforcementMode, percentage } = policy;
   return (
     status === 'ACTIVE' && (enforcementMode === 'FULL' || (enforcementMode === 'PARTIAL' && (percentage ?? 0) > 0))
   );
+}
+
+/** Orders stages by how much they decide: inactive, shadow, 0 to 100 per cent, full. */
+export function enforcementRank({ status, enforcementMode, percentage }: RolloutState): number {
+  if (status !== 'ACTIVE') return -2;
+  return { SHADOW: -1, PARTIAL: percentage ?? 0, FULL: 101 }[enforcementMode];
 }
 
 /** Ids appear in URLs, file names and comma-separated lists. */

@@ -1,6 +1,6 @@
 import { AxeBuilder } from '@axe-core/playwright';
 import type { Page } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { TYPES } from '#client';
 import { settled, signIn } from '#support/browser';
 import { startDemo, type TestDemo } from '#support/demo';
@@ -55,15 +55,19 @@ test('from a would-be refusal to an enforced rule and back, then the kill switch
   await button(page, 'Save').click();
   await page.getByText('MCP-03 saved as version 2').waitFor();
 
-  // Promote it in two steps, each with the impact on show.
+  // Promote it in two steps, each with its own preview.
   await button(page, 'Promote: Partial').click();
-  expect(await figure(dialog, 'Would refuse')).toBe(wouldRefuse);
-  expect(await figure(dialog, 'Newly refused')).toBe(expected.newlyRefused);
   await field(dialog, 'Share of principals, in percent').fill('25');
+  const quarter = await demo.client.preview({
+    policies: [{ id: 'MCP-03', enforcementMode: 'PARTIAL', percentage: 25 }],
+  });
+  await textOf(dialog).toContain(`goes from 0 to ${quarter.access.shares[0]!.after} of`);
+  expect(await figure(dialog, 'Newly refused')).toBe(quarter.newlyRefused);
   await button(dialog, 'Enforce for this share').click();
   await page.getByText('MCP-03 is now partial, at 25%').waitFor();
   expect(await demo.client.getPolicy('MCP-03')).toMatchObject({ enforcementMode: 'PARTIAL', percentage: 25 });
   await button(page, 'Promote: Full').click();
+  expect(await figure(dialog, 'Newly refused')).toBe(expected.newlyRefused - quarter.newlyRefused);
   await button(dialog, 'Enforce for everyone').click();
   await page.getByText('MCP-03 is now full').waitFor();
 
@@ -98,6 +102,60 @@ test('from a would-be refusal to an enforced rule and back, then the kill switch
   expect(await refusal('report-bot', 'whoami')).toBe('NOT_PERMITTED: the agent is not active');
   await demo.client.patchEntity({ type: TYPES.agent, id: 'report-bot' }, { attrs: { status: 'A' } });
 }, 120_000);
+
+const violationsOn = async (page: Page) =>
+  (await new AxeBuilder({ page }).setLegacyMode().analyze()).violations.flatMap(({ id, nodes }) =>
+    nodes.slice(0, 3).map(({ html }) => `${page.url()} ${id}: ${html.slice(0, 160)}`),
+  );
+
+test('stepping MCP-02 back to 10% shows every call that it refuses, who loses which tools, and the share', async () => {
+  onTestFinished(async () => {
+    await demo.client.updatePolicy('MCP-02', { enforcementMode: 'FULL' });
+  });
+  const { newlyRefused, access } = await demo.client.preview({
+    policies: [{ id: 'MCP-02', enforcementMode: 'PARTIAL', percentage: 10 }],
+  });
+  expect(newlyRefused).toBeGreaterThan(50);
+  const page = await admin('/policies/MCP-02');
+  const dialog = page.getByRole('dialog');
+  await button(page, 'Step back: Partial').click();
+  expect(await figure(dialog, 'Newly refused')).toBe(newlyRefused);
+  await textOf(dialog).toContain(`MCP-02 goes from ${access.shares[0]!.before} to ${access.shares[0]!.after} of`);
+  await textOf(dialog).toContain(`${access.principals.lost} will lose a tool`);
+  await textOf(dialog.getByRole('table', { name: 'Changed access' })).toMatch(/Agent\s+Loses \w+/);
+  const rows = dialog.getByRole('table', { name: 'Changed calls' }).locator('tbody tr');
+  await textOf(rows.first()).toMatch(/Newly refused\s+Allowed\s+MCP-02\s+No policy: denied/);
+
+  await button(dialog, `List all ${newlyRefused} calls, oldest first`).click();
+  await expect.poll(() => rows.count(), { timeout: 20_000 }).toBe(50);
+  await button(dialog, 'Show more').click();
+  await expect.poll(() => rows.count(), { timeout: 20_000 }).toBe(Math.min(newlyRefused, 100));
+  expect(await violationsOn(page)).toEqual([]);
+  await button(dialog, 'Enforce for this share').click();
+  await page.getByText('MCP-02 is now partial, at 10%').waitFor();
+});
+
+test('a deletion shows its preview, and without one says so and can go ahead', async () => {
+  const cedar = `forbid (principal is ${TYPES.agent}, action == ${TYPES.toolAction}::"whoami", resource);`;
+  await demo.client.createPolicy({ id: 'no-whoami', cedar, enforcementMode: 'FULL' });
+  const { newlyAllowed, access } = await demo.client.preview({ policies: [], delete: ['no-whoami'] });
+  expect(newlyAllowed).toBeGreaterThan(0);
+  const page = await admin('/policies/no-whoami', { expected: /ERR_FAILED/ });
+  const dialog = page.getByRole('dialog');
+  await button(page, 'Delete').click();
+  expect(await figure(dialog, 'Newly allowed')).toBe(newlyAllowed);
+  await textOf(dialog).toContain(`${access.principals.gained} will gain a tool`);
+  await textOf(dialog.getByRole('table', { name: 'Changed access' })).toContain('Gains whoami');
+  expect(await violationsOn(page)).toEqual([]);
+
+  await page.route('**/previews', (route) => route.abort());
+  await field(dialog, 'Preview period').selectOption('1h');
+  await textOf(dialog).toContain('what this changes is not known');
+  expect(await dialog.innerText()).not.toMatch(/None of the calls|Newly allowed/);
+  await button(dialog, 'Delete').click();
+  await page.getByText('no-whoami deleted').waitFor();
+  await expect(demo.client.getPolicy('no-whoami')).rejects.toMatchObject({ status: 404 });
+});
 
 test('the log keeps its filters and its open row in the URL', async () => {
   const page = await admin('/log');
@@ -210,12 +268,7 @@ describe.each(['light', 'dark'] as const)('axe, %s theme', (colorScheme) => {
     const found: string[] = [];
     const check = async (page: Page) => {
       await settled(page);
-      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
-      found.push(
-        ...violations.flatMap(({ id, nodes }) =>
-          nodes.slice(0, 3).map(({ html }) => `${page.url()} ${id}: ${html.slice(0, 160)}`),
-        ),
-      );
+      found.push(...(await violationsOn(page)));
     };
     const page = await open(demo.url, undefined, { colorScheme });
     await check(page);

@@ -1,6 +1,5 @@
-import { POLICY_DEFAULTS, type PdpClient, type Policy, type PolicyInput } from '#client';
+import { POLICY_DEFAULTS, type PdpClient, type Policy, type PolicyInput, type RolloutState } from '#client';
 import { listAll } from '../paging.js';
-import type { RolloutState } from '../rollout/state.js';
 import { badInput } from '../terminal/failure.js';
 import { findPolicyFiles, isFolder, readPolicies, type FilePolicy } from './folder.js';
 import { LOCK_FILE, readLock, settingsOf, type PolicySettings } from './lock-file.js';

@@ -5,9 +5,9 @@ import { confirm, type ConfirmOptions } from './confirmation.js';
 import { droppedTerms } from './dropped-terms.js';
 import { findsChange, listChanges, runPreview, type ListOptions, type View } from './previews.js';
 import { describePreview } from './reports.js';
-import { stage } from './state.js';
 
 const URGENT_PREVIEW_SECONDS = 5;
+const FULL = { status: 'ACTIVE', enforcementMode: 'FULL' } as const;
 
 export interface ChangeOptions extends Bounds, TimeRange, ConfirmOptions, ListOptions {
   /** False with `--no-preview`. */
@@ -67,7 +67,7 @@ function viewsOf({ change, notYetFull = [] }: ChangePlan<unknown>, { from, to }:
   const now: View = { when: 'now', request: { ...change, from, to } };
   if (notYetFull.length === 0) return [now];
   const ids = new Set(notYetFull);
-  const policies = change.policies.map((input) => (ids.has(input.id) ? { ...input, ...stage('FULL') } : input));
+  const policies = change.policies.map((input) => (ids.has(input.id) ? { ...input, ...FULL } : input));
   return [now, { when: 'once FULL', request: { ...now.request, policies } }];
 }
 

@@ -1,6 +1,5 @@
-import { isEnforced, type Diagnostic, type Policy, type PolicyApply } from '#client';
+import { enforcementRank, isEnforced, type Diagnostic, type Policy, type PolicyApply } from '#client';
 import { parseAnnotations } from '../policy-files/statement-text.js';
-import { enforcementRank } from './state.js';
 
 function termsOf(cedar: string): string[] {
   return [...parseAnnotations(cedar).annotations]

@@ -1,4 +1,4 @@
-import { PdpError, isEnforced, type PdpClient, type Policy } from '#client';
+import { PdpError, enforcementRank, isEnforced, type PdpClient, type Policy, type RolloutState } from '#client';
 import { mapRequests } from '../paging.js';
 import { connect } from '../service.js';
 import { rolloutText } from '../terminal/decisions.js';
@@ -6,7 +6,6 @@ import { print, show, warn } from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
 import { listChange, makeChange, type ChangeOptions, type ChangePlan, type Previews } from './change.js';
 import { warningsOf } from './confirmation.js';
-import { enforcementRank, stage, type RolloutState } from './state.js';
 import { findVersion, previousVersion } from './versions.js';
 
 type StepOptions = ChangeOptions & { percent?: number };
@@ -29,6 +28,13 @@ interface Outcome extends Previews {
   changed: boolean;
   /** As they are afterwards; deleted ones as they were. */
   policies: Policy[];
+}
+
+export function stage(
+  enforcementMode: RolloutState['enforcementMode'],
+  percentage: number | null = null,
+): RolloutState {
+  return { status: 'ACTIVE', enforcementMode, percentage };
 }
 
 async function read(ids: string[]): Promise<Stored> {

@@ -4,7 +4,7 @@ import { POLICY_DEFAULTS } from '#client';
 import { useWrite } from '../data/queries';
 import { api } from '../data/session';
 import { policyPath } from '../data/url';
-import { ReplayCard } from '../rollout/replay';
+import { ReplayCard } from '../rollout/preview';
 import { Page } from '../ui/page';
 import { dropDraft, fieldsOf, keepDraft, asEnforcedDraft, useDraft, type Edits } from './drafts';
 import { PolicyForm } from './policy-form';

@@ -6,10 +6,9 @@ import { isEnforced, type Policy } from '#client';
 import { api, can, hasCode, queryClient } from '../data/session';
 import { pathTo } from '../data/url';
 import { ImpactCard } from '../rollout/impact';
-import { ReplayCard, ReplayPanel } from '../rollout/replay';
+import { PreviewConfirm, ReplayCard } from '../rollout/preview';
 import { RolloutCard } from '../rollout/rollout-card';
 import { Diff } from '../ui/code';
-import { Confirm } from '../ui/dialog';
 import { Badge, Effect, ModeBadge, When } from '../ui/labels';
 import { Page } from '../ui/page';
 import { Empty, Failure, Loaded, Notice, Diagnostics } from '../ui/states';
@@ -144,9 +143,9 @@ function Editing({ policy, draft }: { policy: Policy; draft: Draft | undefined }
       />
       {can('author') && <ReplayCard policy={asEnforcedDraft(edits)} />}
       {confirming && (
-        <Confirm
+        <PreviewConfirm
           title={`Change ${policy.id} while it is enforced?`}
-          shape="wide"
+          change={{ policies: [{ id: policy.id, ...fieldsOf(edits) }] }}
           verb="Save and enforce"
           disabled={validation.isPending}
           write={save}
@@ -155,8 +154,7 @@ function Editing({ policy, draft }: { policy: Policy; draft: Draft | undefined }
           <p>The new text decides the next call.</p>
           <PolicyWarnings confirm warnings={validation.data?.warnings ?? []} />
           <Diff before={base.cedar} after={edits.cedar} />
-          <ReplayPanel policy={asEnforcedDraft(edits)} />
-        </Confirm>
+        </PreviewConfirm>
       )}
     </>
   );

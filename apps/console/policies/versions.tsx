@@ -2,13 +2,12 @@ import { useState, type ReactNode } from 'react';
 import { isEnforced, type Policy, type PolicyVersion } from '#client';
 import { usePages } from '../data/queries';
 import { api, can, hasCode } from '../data/session';
-import { ReplayPanel } from '../rollout/replay';
+import { PreviewConfirm } from '../rollout/preview';
 import { Code, Diff } from '../ui/code';
 import { Confirm, Dialog } from '../ui/dialog';
 import { Badge, When } from '../ui/labels';
 import { Card, Section } from '../ui/page';
 import { PagedTable, type Column } from '../ui/table';
-import { asEnforcedDraft } from './drafts';
 import { usePolicyWrite } from './policy-write';
 
 interface Opened {
@@ -73,15 +72,16 @@ function Comparison({ policy, version, onClose }: Required<Opened> & { onClose: 
   );
   if (!can('author')) return <Dialog {...dialog}>{diff}</Dialog>;
   const verb = `${version.version < policy.version ? 'Roll back' : 'Move'} to version ${version.version}`;
+  const confirm = {
+    ...dialog,
+    verb,
+    write: restore,
+    onConfirm: () => restore.mutate(undefined, { onSuccess: onClose }),
+  };
+  if (!isEnforced(policy)) return <Confirm {...confirm}>{diff}</Confirm>;
   return (
-    <Confirm
-      {...dialog}
-      verb={verb}
-      write={restore}
-      onConfirm={() => restore.mutate(undefined, { onSuccess: onClose })}
-    >
+    <PreviewConfirm {...confirm} change={{ policies: [{ id: policy.id, cedar: version.cedar }] }} urgent>
       {diff}
-      {isEnforced(policy) && <ReplayPanel policy={asEnforcedDraft({ id: policy.id, cedar: version.cedar })} />}
-    </Confirm>
+    </PreviewConfirm>
   );
 }

@@ -43,7 +43,7 @@ export function ImpactView({ query }: { query: UseQueryResult<Impact> }): ReactN
               Not counted, because the outcome hangs on data that was not logged: {counted(gapsOf(impact), 'call')}.
             </Notice>
           )}
-          <ChangedCalls kinds={IMPACT_KINDS} result={impact} />
+          <ChangedCalls kinds={IMPACT_KINDS} result={impact} uncounted={gapsOf(impact)} />
         </>
       )}
     </Loaded>

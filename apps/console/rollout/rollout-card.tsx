@@ -4,9 +4,9 @@ import { ENFORCEMENT_MODES, isEnforced, type EnforcementMode, type Policy } from
 import { useWrite } from '../data/queries';
 import { api, can } from '../data/session';
 import { dropDraft } from '../policies/drafts';
-import { Confirm } from '../ui/dialog';
 import { Card } from '../ui/page';
 import { Notice } from '../ui/states';
+import { PreviewConfirm } from './preview';
 import { RolloutDialog, type RolloutStage } from './rollout-dialog';
 
 const STAGES: Record<EnforcementMode, { name: string; meaning: string }> = {
@@ -84,9 +84,17 @@ function DeleteDialog({ policy, onClose }: { policy: Policy; onClose: () => void
     () => `${policy.id} deleted`,
   );
   return (
-    <Confirm title={`Delete ${policy.id}?`} verb="Delete" danger write={remove} onClose={onClose}>
+    <PreviewConfirm
+      change={{ policies: [], delete: [policy.id] }}
+      urgent
+      title={`Delete ${policy.id}?`}
+      verb="Delete"
+      danger
+      write={remove}
+      onClose={onClose}
+    >
       {isEnforced(policy) && <Notice tone="warn">This policy is deciding calls now.</Notice>}
       <p>Its versions stay readable. To switch it off and keep it in the list, deprecate it.</p>
-    </Confirm>
+    </PreviewConfirm>
   );
 }

@@ -1,16 +1,13 @@
 import { useState, type ReactNode } from 'react';
-import { isEnforced, type EnforcementMode, type Policy, type PolicyFields } from '#client';
+import { enforcementRank, isEnforced, type EnforcementMode, type Policy, type PolicyFields } from '#client';
+import { useDebounced } from '../data/debounced';
 import { api } from '../data/session';
-import { RANGE_LABELS } from '../data/time-range';
-import { asEnforcedDraft, useDraft } from '../policies/drafts';
+import { useDraft } from '../policies/drafts';
 import { usePolicyWrite } from '../policies/policy-write';
 import { PolicyWarnings, findingsOf } from '../policies/warnings';
-import { Confirm } from '../ui/dialog';
-import { Input, Select } from '../ui/fields';
-import { Section } from '../ui/page';
+import { Input } from '../ui/fields';
 import { Notice } from '../ui/states';
-import { DEFAULT_PERIOD, ImpactView, gapsOf, useImpact } from './impact';
-import { ReplayPanel } from './replay';
+import { PreviewConfirm } from './preview';
 
 export type RolloutStage = EnforcementMode | 'DEPRECATED';
 
@@ -18,8 +15,7 @@ const WORDING: Record<RolloutStage, { verb: string; effect: string }> = {
   SHADOW: { verb: 'Move to shadow', effect: 'From the next call, it only records what it would decide.' },
   PARTIAL: {
     verb: 'Enforce for this share',
-    effect:
-      'From the next call, it decides for a fixed share of principals. Raising the share only adds principals. The figures below are for everyone.',
+    effect: 'From the next call, it decides for a fixed share of principals. Raising the share only adds principals.',
   },
   FULL: { verb: 'Enforce for everyone', effect: 'From the next call, it decides for every principal.' },
   DEPRECATED: { verb: 'Deprecate', effect: 'From the next call, it is not evaluated. You can activate it again.' },
@@ -40,23 +36,23 @@ export function RolloutDialog({
   onClose: () => void;
 }): ReactNode {
   const [percentage, setPercentage] = useState(String(policy.percentage ?? 10));
-  const [period, setPeriod] = useState(DEFAULT_PERIOD);
-  const impact = useImpact(policy.id, period);
+  const fields = fieldsFor(to, percentage);
   const draft = useDraft(policy.id);
   const move = usePolicyWrite(
     policy,
-    (options) => api().updatePolicy(policy.id, fieldsFor(to, percentage), options),
+    (options) => api().updatePolicy(policy.id, fields, options),
     () =>
       `${policy.id} is now ${to === 'PARTIAL' ? `partial, at ${percentage}%` : to === 'SHADOW' ? 'in shadow' : to.toLowerCase()}`,
   );
   const enforcing = to === 'PARTIAL' || to === 'FULL';
-  const needsReplay = enforcing && (policy.status !== 'ACTIVE' || (impact.data && gapsOf(impact.data) > 0));
+  // Typing 25 should not start a preview of 2.
+  const isSettled = useDebounced(percentage, 300) === percentage && /^(?:\d\d?|100)$/.test(percentage);
   return (
-    <Confirm
+    <PreviewConfirm
       title={`${policy.id}: ${WORDING[to].verb.toLowerCase()}?`}
-      shape="wide"
       verb={WORDING[to].verb}
-      disabled={enforcing && impact.isPending}
+      change={isSettled ? { policies: [{ id: policy.id, ...fields }] } : undefined}
+      urgent={enforcementRank({ ...policy, ...fields }) < enforcementRank(policy)}
       write={move}
       onConfirm={() => move.mutate(undefined, { onSuccess: onClose })}
       onClose={onClose}
@@ -84,13 +80,6 @@ export function RolloutDialog({
           onChange={setPercentage}
         />
       )}
-      {needsReplay && <ReplayPanel policy={asEnforcedDraft(policy)} />}
-      <Section
-        title="Impact of full enforcement, as logged"
-        actions={<Select bare label="Impact period" options={RANGE_LABELS} value={period} onChange={setPeriod} />}
-      >
-        <ImpactView query={impact} />
-      </Section>
-    </Confirm>
+    </PreviewConfirm>
   );
 }

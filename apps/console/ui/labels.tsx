@@ -56,10 +56,10 @@ export function PolicyLinks({ ids, most = Infinity }: { ids: string[]; most?: nu
   );
 }
 
-export function Ref({ of }: { of: EntityRef }): ReactNode {
+export function Ref({ of, name }: { of: EntityRef; name?: string }): ReactNode {
   return (
     <span title={of.type}>
-      <bdi>{of.id}</bdi> <span className="kind">{kindOf(of)}</span>
+      <bdi>{of.id}</bdi> {name && <bdi className="muted">{name}</bdi>} <span className="kind">{kindOf(of)}</span>
     </span>
   );
 }
