@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { createServer, request } from 'node:http';
+import { createServer, request, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -25,11 +25,16 @@ export function workspace(files: Record<string, string | Buffer> = {}, env: Reco
 }
 
 /** A way to the service on which a test can act just before each PUT, or cut it off by answering false. */
-export async function beforeEachPut(url: string, act: (body: { dryRun?: boolean }) => unknown): Promise<string> {
+export function beforeEachPut(url: string, act: (body: { dryRun?: boolean }) => unknown): Promise<string> {
+  return proxyTo(url, ({ method }, body) => method !== 'PUT' || act(JSON.parse(body.toString())));
+}
+
+/** The same, for every request. */
+export async function proxyTo(url: string, act: (request: IncomingMessage, body: Buffer) => unknown): Promise<string> {
   const server = createServer((incoming, outgoing) => {
     const { method, headers } = incoming;
     void buffer(incoming).then(async (body) => {
-      if (method === 'PUT' && (await act(JSON.parse(body.toString()))) === false) return void outgoing.destroy();
+      if ((await act(incoming, body)) === false) return void outgoing.destroy();
       request(url + incoming.url!, { method, headers }, (answer) => {
         answer.pipe(outgoing.writeHead(answer.statusCode!, answer.headers));
       }).end(body);

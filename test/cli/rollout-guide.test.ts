@@ -2,11 +2,12 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { bucketOf } from '#engine';
 import { startDemo, type TestDemo } from '#support/demo';
 import { CLI, ROOT, eventually, temporaryFolder } from '#support/processes';
 import { person } from './helpers.js';
+import { previews } from './with-demo/previews.js';
 
 let demo: TestDemo;
 beforeAll(async () => {
@@ -47,8 +48,11 @@ test('the commands of docs/rollout.md take a rule through every stage on the dem
   expect(bucketOf('access-lists', person('jane.doe'))).toBeLessThan(10);
   expect(refusedAt).toEqual(['ACTIVE 10 v1', 'ACTIVE FULL v1', 'ACTIVE FULL v2', 'ACTIVE FULL v1']);
   const [, replayed] = /Replay of \d+ logged calls:\n +Newly refused +([1-9]\d*)/.exec(output);
-  const [, impact] = /Impact of access-lists .*\n +Would refuse +(\d+)\n[^]*SHADOW → PARTIAL 10%/.exec(output);
+  const [, impact] = /Impact of access-lists .*\n +Would refuse +(\d+)\n/.exec(output);
+  expect(output).toMatch(/access-lists goes from 0 to \d+ of .*person:jane\.doe[^]*SHADOW → PARTIAL 10%/);
   // The replayed calls, and the one that Jane made in shadow.
   expect(Number(impact)).toBe(Number(replayed) + 1);
   expect(readFileSync(join(cwd, 'policies/access-lists.cedar'), 'utf8')).toContain('"manager"');
 });
+
+describe('previews', () => previews(() => demo));
