@@ -69,7 +69,6 @@ export class DemoServer {
   }
 
   async close(): Promise<void> {
-    void this.gate?.stopHolding();
     const closed = new Promise((resolve) => this.http.close(resolve));
     const graceTimer = setTimeout(() => this.http.closeAllConnections(), SHUTDOWN_GRACE_MS);
     await closed;

@@ -31,6 +31,11 @@ export class PdpClient extends BaseClient {
     return this.send('POST', 'identities', { ...options, body: request, urgent: true });
   }
 
+  /** Rejects unless the node can decide and log. */
+  getReadiness(options?: CallOptions): Promise<{ status: string; revision: number }> {
+    return this.send('GET', '/health/ready', options);
+  }
+
   getMaskSecret(options?: CallOptions): Promise<{ secret: string }> {
     return this.send('GET', 'mask-secret', options);
   }

@@ -75,8 +75,8 @@ export interface Verdict extends ShadowOutcome {
 
 export interface DecisionAnswer extends Verdict {
   decisionId: string;
-  /** A limit, an approval or a remembered name applies. Only a simulation and the log say which, in `needs`. */
-  safeguarded?: true;
+  /** The policies whose limit or approval covers the call, also one that is `alreadyCounted`. Absent if there is none. */
+  safeguardIds?: string[];
   /** With APPROVAL_REQUIRED and APPROVAL_REJECTED. A call in shadow or a simulation asks nobody, and so has none. */
   approval?: ApprovalRef;
   /** The outcome were every ACTIVE policy FULL. Present when the scope of one that doesn't govern matches. */

@@ -33,6 +33,8 @@ export interface LogEntry extends LoggedArguments {
   mcpSent: (keyof McpContext)[];
   invokingSystem: string;
   gateMode: GateMode;
+  /** The decision was for a call that had been allowed before. */
+  alreadyCounted?: true;
   decision: LoggedDecision;
   allowed: boolean;
   reason?: Reason;

@@ -44,6 +44,10 @@ export const decisionRequestSchema = z.strictObject({
   entities: z.array(anyObject<EntityInput>()).optional(),
   invokingSystem: name.optional(),
   gateMode: z.enum(['ENFORCE', 'SHADOW']).optional(),
+  alreadyCounted: z
+    .boolean()
+    .optional()
+    .describe('The call was allowed before and is going on. No limit or approval applies to it again'),
   appliesObligations: z.boolean().optional().describe('If false, a mandatory obligation denies the call'),
   minRevision: z.int().min(0).optional(),
 });

@@ -1,4 +1,4 @@
-import type { Amounts, Obligation, Reason, Safeguard, Verdict } from '#contracts';
+import type { Obligation, Reason, Safeguard, Verdict } from '#contracts';
 import type { PolicyFinding, Rule, Admission } from './decision-result.js';
 
 interface DecisionRow extends Pick<Verdict, 'decision' | 'allowed' | 'reason'> {
@@ -85,7 +85,7 @@ export function combine(
   let verdict: Verdict = { decision: row.decision, allowed: row.allowed, reason: row.reason, policyIds, obligations };
   const explained = row.allowed ? undefined : rules.find(hasMessage);
   if (explained) verdict.message = explained.message;
-  if (safeguards && row.allowed) verdict = withSafeguards(verdict, safeguards, admission.amounts);
+  if (safeguards && row.allowed) verdict = withSafeguards(verdict, safeguards, admission);
   return admission.refusesObligations ? withoutMandatory(verdict) : verdict;
 }
 
@@ -98,8 +98,8 @@ function distinct(rules: Rule[]): Rule[] {
 }
 
 /** Adds the conditions of the safeguards that hold to a verdict that allows the call. */
-function withSafeguards(verdict: Verdict, rules: Rule[], amounts: Amounts | undefined): Verdict {
-  const needs = rules.map((rule) => rule.safeguard!).filter(needsState);
+function withSafeguards(verdict: Verdict, rules: Rule[], { amounts, alreadyCounted }: Admission): Verdict {
+  const needs = rules.map(({ safeguard }) => (alreadyCounted ? memoryOf(safeguard!) : safeguard!)).filter(needsState);
   const unreadable = needs.filter(({ limit }) => limit?.sum !== undefined && amounts?.[limit.sum] === null);
   if (unreadable.length > 0) {
     const message = `the argument \`${unreadable[0]!.limit!.sum}\` must be given once, as a number that is not negative`;
@@ -108,6 +108,15 @@ function withSafeguards(verdict: Verdict, rules: Rule[], amounts: Amounts | unde
   for (const rule of rules) for (const obligation of rule.obligations) verdict.obligations.push(obligation);
   if (needs.length > 0) verdict.needs = needs;
   return verdict;
+}
+
+/** Safeguards are compared by identity, so each has one copy. */
+const memories = new WeakMap<Safeguard, Safeguard>();
+
+/** The safeguard without its limit and its approval. */
+function memoryOf(safeguard: Safeguard): Safeguard {
+  if (!memories.has(safeguard)) memories.set(safeguard, { ...safeguard, limit: undefined, approval: undefined });
+  return memories.get(safeguard)!;
 }
 
 export function needsState({ limit, approval, memory }: Safeguard): boolean {

@@ -41,6 +41,8 @@ export interface Admission {
   allowedByDefault: boolean;
   /** The caller has said that it can't apply obligations. */
   refusesObligations?: boolean;
+  /** The call was allowed before and is going on, so it needs no room in a limit and no approval. */
+  alreadyCounted?: boolean;
   /** Read for each budget that holds. A budget refuses an amount that is null. */
   amounts?: Amounts;
 }

@@ -94,7 +94,7 @@ export class EnforcementPoint {
     return new Set(await this.dependencies.service.listTools({ ...callerFields(caller), catalog }));
   }
 
-  /** The first step of a shutdown: calls that are held for approval are answered now, and no later one is held. */
+  /** For a shutdown that waits for requests before `close`: calls that are held for approval are answered now, and no later one is held. */
   stopHolding(): Promise<void> {
     return this.dependencies.held.stop();
   }

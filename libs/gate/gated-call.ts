@@ -43,7 +43,16 @@ const LOGGED_CAUSES = new Set(['INVALID_TARGET', 'TOO_LARGE']);
 
 const CANCELLED = denied('CANCELLED', 'the call was cancelled, and has not run');
 
-type Decide = (otherReadings: JsonObject[], timeoutMs?: number) => Promise<DecisionAnswer | Refusal>;
+/** In a grant, the key of the call itself. A guard's key is the person's id. */
+const THE_CALL = Symbol('the call');
+
+interface Attempt {
+  otherReadings: JsonObject[];
+  alreadyCounted?: true;
+  timeoutMs?: number;
+}
+
+type Decide = (attempt: Attempt) => Promise<DecisionAnswer | Refusal>;
 
 export interface Call {
   caller: Caller;
@@ -58,18 +67,19 @@ export interface Call {
   trace?: TraceContext;
   /** Without it, a call that needs approval is refused at once. */
   hold?: Hold;
-  /** This continues a call that has had its allowance and approval, so it is decided again and takes neither. */
+  /** This request continues a call, which is not counted or approved again for what the grant holds. */
   continues?: Grant;
+  /** No limit or approval applies, whatever has changed: this is a notice under a subscription that was allowed. */
+  alreadyCounted?: true;
   /** Refuses a call that could not run. It comes before a decision that is likely to use an allowance or an approval. */
   checkReady?(): Promise<Refusal | undefined>;
 }
 
-/** What safeguards have let a call do. */
+/** What a call has been allowed so far. */
 export interface Grant {
-  argumentDigest?: string;
-  obligations: Obligation[];
-  /** The people whom the guard has let it view. */
-  userIds: string[];
+  argumentDigest: string;
+  /** For the call, and for each person whom the guard let it view: the safeguards that counted or approved that. */
+  safeguardIds: ReadonlyMap<string | symbol, string[]>;
 }
 
 /** How running the call ended. `forwarded` says whether an unavailable server may have run it. */
@@ -86,8 +96,7 @@ export interface RunningCall {
   readonly revision: number | undefined;
   /** Present when obligations hide something. Every notification of the call must pass through it. */
   readonly trimmer: ResultTrimmer | undefined;
-  /** Present once a safeguard has let the call, or its guard, go on. */
-  readonly grant: Grant | undefined;
+  readonly grant: Grant;
   /** The object guard. It rejects, and refuses the whole call, unless the caller may view this person. */
   checkMayViewUser(userId: string): Promise<void>;
 }
@@ -132,8 +141,7 @@ export class GatedCall implements RunningCall {
   private guardRefusal: Refusal | undefined;
   /** The guard's decisions that are under way, by person. */
   private guards: Map<string, Promise<Refusal | undefined>> | undefined;
-  /** Set once a safeguard has let anything of the call go on. */
-  private viewable: Set<string> | undefined;
+  private readonly safeguardIds: Map<string | symbol, string[]>;
   /** One for all the waits of the call, so that they end before the client gives up. */
   private holdDeadline: number | undefined;
   /** Taken before the tool runs, since it may change its arguments. */
@@ -145,7 +153,7 @@ export class GatedCall implements RunningCall {
   ) {
     this.caller = call.caller;
     this.digest = digestOf(call.arguments ?? {});
-    if (call.continues) this.viewable = new Set(call.continues.userIds);
+    this.safeguardIds = new Map(call.continues?.safeguardIds);
   }
 
   get decisionId(): string | undefined {
@@ -156,8 +164,8 @@ export class GatedCall implements RunningCall {
     return this.answer?.revision;
   }
 
-  get grant(): Grant | undefined {
-    return this.viewable && { argumentDigest: this.digest, obligations: this.obligations, userIds: [...this.viewable] };
+  get grant(): Grant {
+    return { argumentDigest: this.digest, safeguardIds: this.safeguardIds };
   }
 
   /** Admission and decision. Resolves to undefined if the call may run. */
@@ -167,17 +175,15 @@ export class GatedCall implements RunningCall {
     if (settings.mode === 'OFF') return inactive;
 
     // The service is asked about an inactive caller too, so that the log has the decision.
-    const answer = await this.decideAndHold((otherReadings, timeoutMs) => this.decide(otherReadings, timeoutMs));
+    const answer = await this.decideAndHold(THE_CALL, (attempt) => this.decide(attempt));
     if (isRefusal(answer)) return inactive ?? (settings.mode === 'ENFORCE' ? answer : undefined);
     if (answer.reason === 'AGENT_REFUSED' || answer.reason === 'PERSON_REFUSED') {
       callers.recordStatus(this.caller, answer.reason);
       return refusalFor(answer.reason);
     }
+    this.safeguardIds.set(THE_CALL, answer.safeguardIds ?? []);
     if (settings.mode === 'SHADOW') return undefined;
-    if (answer.allowed && answer.safeguarded) this.viewable ??= new Set();
-    const { continues } = this.call;
-    if (answer.allowed || (continues && wasGivenEarlier(answer)))
-      return this.addObligations(continues ? [...continues.obligations, ...answer.obligations] : answer.obligations);
+    if (answer.allowed) return this.addObligations(answer.obligations);
     if (isSafeguardCode(answer.reason)) return safeguardRefusal(answer);
     return refusalFor(answer.reason, answer.policyIds, answer.message);
   }
@@ -259,11 +265,22 @@ export class GatedCall implements RunningCall {
     return [withheldAnswer(why, this.call.method), 'WITHHELD', code];
   }
 
+  /** What was allowed earlier in the call is not counted again, unless another safeguard has come to cover it since. */
+  private async decideFirst(key: string | symbol, decide: Decide): Promise<DecisionAnswer | Refusal> {
+    const { otherReadings = [] } = this.call;
+    const met = this.safeguardIds.get(key);
+    if (met) {
+      const answer = await decide({ otherReadings, alreadyCounted: true });
+      if (isRefusal(answer) || !answer.safeguardIds?.some((id) => !met.includes(id))) return answer;
+    }
+    return decide({ otherReadings, alreadyCounted: this.call.alreadyCounted });
+  }
+
   /** While the answer is that a person has been asked, waits for them and then asks again. */
-  private async decideAndHold(decide: Decide): Promise<DecisionAnswer | Refusal> {
+  private async decideAndHold(key: string | symbol, decide: Decide): Promise<DecisionAnswer | Refusal> {
     const { settings, service, held } = this.dependencies;
     const { hold } = this.call;
-    let answer = await decide(this.call.otherReadings ?? []);
+    let answer = await this.decideFirst(key, decide);
     if (!hold || settings.mode !== 'ENFORCE') return answer;
     while (!isRefusal(answer) && answer.reason === 'APPROVAL_REQUIRED' && answer.approval) {
       this.holdDeadline ??= performance.now() + settings.approvalWaitSeconds * 1000;
@@ -274,7 +291,7 @@ export class GatedCall implements RunningCall {
       const otherReadings = await this.checkAgain(hold);
       if (!Array.isArray(otherReadings)) return otherReadings;
       if (hold.signal.aborted) break;
-      answer = await decide(otherReadings, service.stateTimeoutMs);
+      answer = await decide({ otherReadings, timeoutMs: service.stateTimeoutMs });
     }
     return answer;
   }
@@ -293,23 +310,29 @@ export class GatedCall implements RunningCall {
     return (await hold.recheck?.()) ?? this.call.otherReadings ?? [];
   }
 
-  private async decide(otherReadings: JsonObject[], timeoutMs?: number): Promise<DecisionAnswer | Refusal> {
+  private async decide({ otherReadings, alreadyCounted, timeoutMs }: Attempt): Promise<DecisionAnswer | Refusal> {
     const { settings, metrics, covered } = this.dependencies;
-    const { action, arguments: args, hold, continues } = this.call;
-    // The service takes nothing for a decision in shadow.
-    const gateMode = settings.mode === 'ENFORCE' && !continues ? 'ENFORCE' : 'SHADOW';
-    if (gateMode === 'ENFORCE' && covered.has(this.caller, action) && !this.caller.refusal && !this.caller.stale) {
+    const { action, arguments: args, hold } = this.call;
+    const gateMode = settings.mode === 'ENFORCE' ? 'ENFORCE' : 'SHADOW';
+    const takes = gateMode === 'ENFORCE' && !alreadyCounted;
+    if (takes && covered.has(this.caller, action) && !this.caller.refusal && !this.caller.stale) {
       const refusal = await this.call.checkReady?.();
       if (refusal) return refusal;
     }
     if (hold?.signal.aborted) return CANCELLED;
     const observe = metrics.latency.startTimer();
-    const request: DecisionRequest = { ...callerFields(this.caller), action, arguments: args, gateMode };
+    const request: DecisionRequest = {
+      ...callerFields(this.caller),
+      action,
+      arguments: args,
+      gateMode,
+      alreadyCounted,
+    };
     if (otherReadings.length > 0) request.otherReadings = otherReadings.map((each) => differences(each, args));
     // The service gets such integers rounded, so it can't make the digest itself.
     if (hasLargeIntegers(args)) request.mcp = { ...request.mcp, argumentDigest: this.digest };
     const answer = await this.requestDecision(request, timeoutMs);
-    if (!isRefusal(answer) && answer.safeguarded) covered.add(this.caller, action);
+    if (!isRefusal(answer) && answer.safeguardIds) covered.add(this.caller, action);
     observe();
     if (isRefusal(answer)) this.fallbackDecision = answer.kind === 'DENIED' ? 'DENY' : 'UNAVAILABLE';
     else this.answer = answer;
@@ -321,27 +344,26 @@ export class GatedCall implements RunningCall {
 
   /** The guard is in force in every mode, so it refuses in an outage in every mode. */
   private async decideGuard(userId: string): Promise<Refusal | undefined> {
-    // A call is counted and approved once for each person, however often its tool asks.
-    const isRepeat = this.viewable?.has(userId) ?? false;
-    const answer = await this.decideAndHold((_, timeoutMs) =>
-      this.requestDecision(this.guardRequest(userId, isRepeat), timeoutMs),
+    const answer = await this.decideAndHold(userId, ({ alreadyCounted, timeoutMs }) =>
+      this.requestDecision({ ...this.guardRequest(userId), alreadyCounted }, timeoutMs),
     );
     if (isRefusal(answer)) return answer;
-    if (answer.allowed && answer.safeguarded) (this.viewable ??= new Set()).add(userId);
-    if (answer.allowed || (isRepeat && wasGivenEarlier(answer))) return this.addObligations(answer.obligations);
+    if (answer.allowed) {
+      this.safeguardIds.set(userId, answer.safeguardIds ?? []);
+      return this.addObligations(answer.obligations);
+    }
     if (isSafeguardCode(answer.reason)) return safeguardRefusal(answer);
     const why = answer.reason === 'NO_POLICY' ? 'NO_PERMIT' : answer.reason;
     const { message } = refusalFor(why, answer.policyIds, answer.message);
     return denied('OBJECT_GUARD', `the caller may not view this user: ${message}`);
   }
 
-  private guardRequest(userId: string, takesNothing: boolean): DecisionRequest {
+  private guardRequest(userId: string): DecisionRequest {
     const { agentId, principal } = this.caller;
     const who = callerFields(this.caller);
     const isPerson = principal.type === TYPES.human;
     return {
       ...who,
-      ...(takesNothing && { gateMode: 'SHADOW' }),
       actionType: 'USER_MANAGEMENT',
       action: 'VIEW_USER',
       resource: { type: TYPES.human, id: userId },
@@ -387,11 +409,6 @@ const isRefusal = (answer: DecisionAnswer | Refusal): answer is Refusal => 'kind
 
 function union(first: Obligation[], second: Obligation[]): Obligation[] {
   return [...new Map([...first, ...second].map((each) => [JSON.stringify(each), each])).values()];
-}
-
-/** Whether all that the answer lacks is an allowance or an approval, which a call that continues has had. */
-function wasGivenEarlier({ reason }: DecisionAnswer): boolean {
-  return reason === 'LIMIT_REACHED' || reason === 'APPROVAL_REQUIRED';
 }
 
 /** The top-level arguments that a reading changes. */

@@ -41,7 +41,7 @@ export class ResilientClient {
   private readonly breakers: Record<'identities' | 'decisions' | 'lookups', CircuitBreakerPolicy>;
   private secret: string | undefined;
   private warnedAt = 0;
-  private probing: Promise<boolean> | undefined;
+  private readiness: Promise<boolean> | undefined;
 
   constructor(
     private readonly settings: GateSettings,
@@ -102,33 +102,32 @@ export class ResilientClient {
     return this.secret;
   }
 
-  /** A late decision may be waiting for the database, as only a safeguard's does. A probe tells that from a hung service. */
+  /** A late decision may be waiting for the database, as only a safeguard's does. The health route tells that from a hung service. */
   private async sendDecision(
     request: DecisionRequest,
     timeoutMs: number,
     trace?: TraceContext,
   ): Promise<DecisionAnswer> {
-    let othersAreAnswered = false;
-    const timer = setTimeout(() => void this.probe().then((answered) => (othersAreAnswered = answered)), timeoutMs / 2);
+    let isReady = false;
+    const timer = setTimeout(() => void this.isServiceReady().then((ready) => (isReady = ready)), timeoutMs / 2);
     try {
       return await this.client.decide(request, { timeoutMs, trace });
     } catch (cause) {
-      if (!othersAreAnswered || (cause as PdpError).code !== 'UNREACHABLE') throw cause;
+      if (!isReady || (cause as PdpError).code !== 'UNREACHABLE') throw cause;
       throw new PdpError('STATE_UNAVAILABLE', `one decision was late: ${messageOf(cause)}`, undefined, { cause });
     } finally {
       clearTimeout(timer);
     }
   }
 
-  /** Whether the deciding route answers. It refuses an empty request, which decides and logs nothing. */
-  private probe(): Promise<boolean> {
-    return (this.probing ??= this.client
-      .decide({} as DecisionRequest)
+  private isServiceReady(): Promise<boolean> {
+    return (this.readiness ??= this.client
+      .getReadiness()
       .then(
+        ({ status }) => status === 'UP',
         () => false,
-        (error: unknown) => !isOutage(error),
       )
-      .finally(() => (this.probing = undefined)));
+      .finally(() => (this.readiness = undefined)));
   }
 
   private async request<Answer>(
@@ -202,6 +201,7 @@ function isDecisionAnswer(answer: DecisionAnswer): boolean {
     message = '',
     approval,
     retryAfterSeconds = 0,
+    safeguardIds = [],
   } = answer;
   const isObligation = (each: unknown): boolean =>
     isObject(each) &&
@@ -213,6 +213,7 @@ function isDecisionAnswer(answer: DecisionAnswer): boolean {
     allowed === decision.endsWith('ALLOW') &&
     isTextList([decisionId, reason, message]) &&
     isTextList(policyIds) &&
+    isTextList(safeguardIds) &&
     (approval === undefined || (isObject(approval) && isTextList([approval.id, approval.url, approval.expiresAt]))) &&
     Number.isFinite(retryAfterSeconds) &&
     Array.isArray(obligations) &&

@@ -59,6 +59,7 @@ const CHANGES = [
   ({ request }) => (request.context = { a: 1 }),
   ({ call }) => (call.refusal = 'AGENT_REFUSED'),
   ({ call }) => (call.refusesObligations = true),
+  ({ call }) => (call.alreadyCounted = true),
   ({ call }) => (call.allowedByDefault = false),
   ({ call }) => (call.agentId = ODD_TEXT),
   ({ call }) => (call.actionType = 'Action'),
@@ -97,6 +98,7 @@ function expectedEntry({ at, revision, request, call, findings, verdict }) {
     mcpSent: Object.keys(MCP_DEFAULTS).filter((name) => name in request.mcp),
     invokingSystem: request.invokingSystem ?? (call.actionType === 'MCP_TOOL' ? 'mcp' : 'api'),
     gateMode: request.gateMode ?? 'ENFORCE',
+    ...(call.alreadyCounted && { alreadyCounted: true }),
     policies: findings.flat().map(({ rule: { id, version }, governs, result }) => ({ id, version, governs, result })),
   };
 }

@@ -346,6 +346,15 @@ describe('state', () => {
     });
   });
 
+  test('a call that is already counted takes no room and waits for nobody', async () => {
+    const call = newCaller();
+    const again = call('refund', {}, { alreadyCounted: true });
+    const { answers, range } = await logged(client, [call('refund'), again, call('refund'), again, call('refund')]);
+    expect(await ofEach({ policies: [limit('calls=2;per=1h')] }, range, answers)).toBe('- - - - newlyLimited');
+    const approval = full('asks', `@unless_approved("by=sponsor") ${on('refund')}`);
+    expect(await ofEach({ policies: [approval] }, range, answers)).toMatch(/^(\w+) - \1 - \1$/);
+  });
+
   test('pages go on from their cursor, also on a node that did not make it, until the policies change', async () => {
     const call = newCaller();
     const { answers, range } = await logged(client, [...times(450, call('refund')), call('send')]);

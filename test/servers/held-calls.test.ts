@@ -50,11 +50,12 @@ function withTools(server, gate?) {
     await gate.guard(context, 'guarded');
     return run(args);
   });
-  server.registerTool('ask', { inputSchema }, (args, context) => {
+  const ask = (args, context) => {
     if (acceptedContent(context.mcpReq.inputResponses, 'sure')) return run(args);
     const sure = inputRequired.elicit({ message: 'Sure?', requestedSchema: z.object({}) });
     return inputRequired({ inputRequests: { sure } });
-  });
+  };
+  for (const name of ['ask', 'confirm']) server.registerTool(name, { inputSchema }, ask);
   return gate ? gate.protect(server, { catalog: 'shop' }) : server;
 }
 
@@ -152,6 +153,8 @@ beforeAll(async () => {
     'rule-dual-2': forbid('@unless_approved("by=sponsor")', 'shop/dual'),
     'rule-limit': forbid('@message("Two an hour.") @unless_within("calls=2;per=1h")', 'shop/limited'),
     'rule-ask': forbid(`${APPROVED} @unless_within("calls=1;per=1h")`, 'shop/ask'),
+    'rule-confirm': forbid('@unless_within("calls=9;per=1h")', 'shop/confirm'),
+    'rule-confirm-later': forbid(APPROVED, 'shop/confirm', 'when { context.remembered.contains("payroll") }'),
     'rule-payroll': forbid('@unless_remembered("as=payroll;for=1h")', 'shop/payroll'),
     'rule-mail': forbid('@message("No mail.")', 'shop/mail', 'when { context.remembered.contains("payroll") }'),
     'rule-mask': forbid('@unless_masked("fields=email;pattern=FULL")', 'shop/person'),
@@ -355,6 +358,14 @@ describe.each([1, 2])('a gated server of SDK %i.x', (sdk) => {
     expect([timesRun(caller.id), await pendingOf(caller)]).toEqual([1, []]);
   });
 
+  test('answers a held call when its HTTP server is closed', async () => {
+    const caller = await connect((await gated(sdk)).url, sdk);
+    const { answer } = await caller.hold('delete');
+    servers.at(-1).close();
+    expect(textOf(await answer)).toMatch(/^APPROVAL_REQUIRED: /);
+    expect(await caller.log()).toMatchObject([{ toolCall: { outcome: 'REFUSED', refusal: 'APPROVAL_REQUIRED' } }]);
+  }, 15_000);
+
   test('in shadow holds nothing and asks nobody', async () => {
     const caller = await connect((await gated(sdk, { mode: 'shadow' })).url, sdk);
     expect((await caller.call('delete')).isError).toBeFalsy();
@@ -368,6 +379,50 @@ describe.each([1, 2])('a gated server of SDK %i.x', (sdk) => {
     await gate.close();
     expect(textOf(await answer)).toMatch(/^APPROVAL_REQUIRED: /);
     expect(await caller.log()).toMatchObject([{ toolCall: { outcome: 'REFUSED', refusal: 'APPROVAL_REQUIRED' } }]);
+  });
+});
+
+describe('a retry with input, at a gated server', () => {
+  const inputResponses = { sure: { action: 'accept', content: {} } };
+
+  /** A caller who writes each request of `confirm` itself. */
+  async function confirming() {
+    const { url } = await gated(2, { approvalWaitSeconds: 0 });
+    const caller = await connect(url, 2);
+    const options = { allowInputRequired: true };
+    const send = (more?, id = caller.id) =>
+      caller.client.callTool({ name: 'confirm', arguments: { id }, ...more }, options);
+    const usage = () => service.client.getUsage({ type: TYPES.agent, id: caller.id });
+    return { ...caller, send, usage };
+  }
+
+  test('is logged as allowed, and is free once for each question', async () => {
+    const caller = await confirming();
+    await caller.send();
+    await caller.send({ inputResponses }, 'other arguments');
+    await caller.send({ inputResponses, requestState: 'made up' });
+    await caller.send({ inputResponses });
+    await caller.send({ inputResponses });
+    const log = await caller.log(5);
+    expect(log.map(({ alreadyCounted }) => alreadyCounted ?? false)).toEqual([false, false, false, true, false]);
+    for (const entry of log) expect(entry).toMatchObject({ gateMode: 'ENFORCE', allowed: true });
+    expect((await caller.usage()).limits).toMatchObject([{ used: 4 }]);
+  });
+
+  test('needs an approval that has come to cover the call since the question', async () => {
+    const caller = await confirming();
+    await caller.send();
+    await caller.call('payroll');
+    expect(textOf(await caller.send({ inputResponses }))).toMatch(/^APPROVAL_REQUIRED: /);
+    expect(timesRun(caller.id)).toBe(1);
+  });
+
+  test('stores a name that a new rule remembers', async () => {
+    const caller = await confirming();
+    await caller.send();
+    await enforce(service, { 'rule-new': forbid('@unless_remembered("as=new;for=1h")', 'shop/confirm') });
+    expect((await caller.send({ inputResponses })).isError).toBeFalsy();
+    expect(await caller.usage()).toMatchObject({ limits: [{ used: 1 }], remembered: [{ name: 'new' }] });
   });
 });
 
@@ -434,6 +489,10 @@ describe('the gateway', () => {
       await call('touch', { text: uri });
       await eventually(() => notices > at);
     }
+    const query = { principal: id, tool: 'notes/resources/subscribe' };
+    await eventually(async () => (await service.client.listDecisions(query)).items.length === 4);
+    const notice = { gateMode: 'ENFORCE', allowed: true, alreadyCounted: true };
+    expect((await service.client.listDecisions(query)).items).toMatchObject([notice, {}, notice, {}]);
   });
 
   test('uses no approval or allowance on a server that is down, or a tool that is gone', async () => {

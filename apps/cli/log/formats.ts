@@ -114,7 +114,7 @@ export function describeEntry(entry: LogEntry): string {
       'Argument names': entry.mcp.argKeys.join(', '),
       Arguments: entry.arguments && JSON.stringify(entry.arguments),
       'Not as sent': inexactArgumentsText(entry),
-      From: `${entry.invokingSystem}, gate mode ${entry.gateMode}`,
+      From: `${entry.invokingSystem}, gate mode ${entry.gateMode}${entry.alreadyCounted ? ', for a call that was already counted' : ''}`,
       Call:
         toolCall && `${[toolCall.outcome, toolCall.refusal].filter(Boolean).join(' ')} after ${toolCall.durationMs} ms`,
       Revision: entry.revision?.toString(),

@@ -85,7 +85,7 @@ export class Authorizer {
     context: AuthorizationContext,
     operation: Operation,
     run: (authorized: AuthorizedCall) => Promise<Answer | undefined>,
-    { hold, continues }: Pick<Call, 'hold' | 'continues'> = {},
+    { hold, alreadyCounted }: Pick<Call, 'hold' | 'alreadyCounted'> = {},
   ): Promise<Answer | undefined> {
     const { method, name } = operation;
     const input = (context.hasLargeIntegers ? rounded(operation.input) : operation.input) as JsonObject;
@@ -107,7 +107,7 @@ export class Authorizer {
       return (await this.otherReadingsOf(method, tool, input)) as JsonObject[];
     };
     const checkReady = (): Promise<Refusal | undefined> => this.checkReady(context, operation, tool);
-    const gated = { ...call, otherReadings, continues, checkReady, hold: hold && { ...hold, recheck } };
+    const gated = { ...call, otherReadings, alreadyCounted, checkReady, hold: hold && { ...hold, recheck } };
     let reason = '';
     const outcome = await this.gate.call(gated, async (running): Promise<RunResult> => {
       context.releaseLargeRequestSlot?.();

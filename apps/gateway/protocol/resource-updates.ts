@@ -61,7 +61,7 @@ export class ResourceUpdates {
           return { result: {} };
         },
         // The subscription was counted and approved. A notice is no call of the client's.
-        { continues: { obligations: [], userIds: [] } },
+        { alreadyCounted: true },
       );
       return true;
     } catch (error) {

@@ -59,6 +59,7 @@ export const FIELDS = {
     mcpSent: shared(sentMcpBits, (bits) => MCP_NAMES.filter((name) => bits & MCP_BITS.get(name)!)),
     invokingSystem: shared(invokingSystemOf),
     gateMode: shared((_, request) => request.gateMode ?? 'ENFORCE'),
+    alreadyCounted: shared(({ call }) => call.alreadyCounted || undefined),
     decision: shared((result) => result.decision),
     allowed: shared((result) => result.allowed),
     reason: shared((result) => result.reason),

@@ -36,6 +36,7 @@ export function loggedCall(
     parents: parents && Object.entries(parents).flatMap(([type, ids]) => ids.map((id) => ({ type, id }))),
     hadContext: outcome.hadContext,
     refusesObligations: outcome.refusesObligations,
+    alreadyCounted: outcome.alreadyCounted,
     lacksArguments: outcome.reason === 'ARGUMENTS_REQUIRED' ? 'yes' : mayLackArguments ? 'perhaps' : undefined,
     resultsOf,
   };

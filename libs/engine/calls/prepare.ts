@@ -148,6 +148,7 @@ export function prepare(
       refusal: refusal ?? action.refusal ?? unknownToolRefusal(action, request.invokingSystem),
       allowedByDefault: isAllowedByDefault(principal, action),
       refusesObligations: request.appliesObligations === false,
+      alreadyCounted: request.alreadyCounted,
       principal: request.principal,
       agentId,
       actionType: action instanceof Tool ? 'MCP_TOOL' : request.actionType!,

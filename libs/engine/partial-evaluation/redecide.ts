@@ -40,6 +40,7 @@ export interface LoggedCall
   parents?: EntityRef[];
   hadContext: boolean;
   refusesObligations?: boolean;
+  alreadyCounted?: boolean;
   /** An AuthZEN call that left its arguments out. `perhaps` if the log can't tell that from one that had none. */
   lacksArguments?: 'yes' | 'perhaps';
   /** A policy's result for each of the call's resources, if the log has one for the same scope and conditions. */
@@ -58,6 +59,7 @@ export class ReplayedCall implements SafeguardedCall, Admission {
   readonly amounts: Amounts | undefined;
   readonly refusal: Admission['refusal'];
   readonly allowedByDefault: boolean;
+  readonly alreadyCounted: boolean | undefined;
   /** Whether the request had entities or a context of its own, which are gone. */
   readonly lacksRequestData: boolean;
   private readonly context: ContextRecord;
@@ -109,6 +111,7 @@ export class ReplayedCall implements SafeguardedCall, Admission {
     this.amounts = known.amounts(sums);
     this.refusal = refusal ?? action.refusal ?? unknownToolRefusal(action, logged.invokingSystem);
     this.allowedByDefault = isAllowedByDefault(principal, action);
+    this.alreadyCounted = logged.alreadyCounted;
     this.lacksRequestData = lacksEntities || logged.hadContext;
     this.context = context;
     this.evaluations = resourcesOf(logged, known, snapshot).map((uid) => forResource(evaluation, uid));

@@ -4,7 +4,7 @@ import type { Caller } from '../identity/caller-resolver.js';
 const MAX_PAIRS = 50_000;
 const KEPT_MS = 24 * 3_600_000;
 
-/** The tools whose calls have needed a limit, an approval or a remembered name, for each principal. */
+/** The tools whose calls have needed a limit or an approval, for each principal. */
 export class CoveredTools {
   private readonly pairs = new LRUCache<string, true>({ max: MAX_PAIRS, ttl: KEPT_MS });
 

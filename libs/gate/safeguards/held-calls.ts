@@ -17,6 +17,8 @@ export interface Hold {
   progress?: CallProgress;
   /** Called as a wait starts. Gives the function to call at its end, or undefined if the call can't be held. */
   begin?(): (() => void) | undefined;
+  /** Called as a wait starts. Gives a test of whether the server is shutting down, which ends the wait. */
+  watchServer?(): () => boolean;
   /** Checks the credential again, after the wait. */
   authenticate(): Promise<Caller>;
   /** Checks the tool again, after the wait. Gives the call's `otherReadings` as they are now. */
@@ -49,7 +51,7 @@ export class HeldCalls {
     const timer = setTimeout(stop, leftMs);
     if (hold.signal.aborted) stop();
     hold.signal.addEventListener('abort', stop);
-    const status = this.poll(approval, hold.progress, ended.signal);
+    const status = this.poll(approval, hold, ended.signal);
     this.byPrincipal.set(key, held + 1);
     this.waits.set(stop, status);
     try {
@@ -75,17 +77,19 @@ export class HeldCalls {
     await nextTurn();
   }
 
-  private async poll(approval: ApprovalRef, progress: Hold['progress'], signal: AbortSignal): Promise<ApprovalStatus> {
+  private async poll(approval: ApprovalRef, hold: Hold, signal: AbortSignal): Promise<ApprovalStatus> {
+    const isClosing = hold.watchServer?.();
     let reportedAt = -Infinity;
     for (let pauseMs = POLL_MS.first; !signal.aborted; pauseMs = Math.min(pauseMs * 1.25, POLL_MS.longest)) {
       if (performance.now() - reportedAt >= PROGRESS_EVERY_MS) {
         reportedAt = performance.now();
-        progress?.report(`Waiting for a person to approve the call at ${approval.url}`);
+        hold.progress?.report(`Waiting for a person to approve the call at ${approval.url}`);
       }
       // An outage may be over before the wait is.
       const status = await sleep(pauseMs, undefined, { signal })
         .then(() => this.service.approvalStatus(approval.id, signal))
         .catch(() => 'pending' as const);
+      if (isClosing?.()) break;
       if (status !== 'pending' && !signal.aborted) return status;
     }
     return 'pending';

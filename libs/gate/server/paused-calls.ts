@@ -3,8 +3,14 @@ import { LRUCache } from 'lru-cache';
 import type { Fields } from '#mcp';
 import { digestOf, type Call, type Grant } from '../gated-call.js';
 
-const MAX_CALLS = 10_000;
+const MAX_QUESTIONS = 10_000;
+const MAX_IDENTICAL = 1000;
 const ANSWER_WAIT_MS = 10 * 60_000;
+
+interface Question {
+  grant: Grant;
+  expiresAt: number;
+}
 
 /**
  * From 2026-07-28 a tool asks for input by ending the request, and the client sends it again with the answers. That is
@@ -12,20 +18,32 @@ const ANSWER_WAIT_MS = 10 * 60_000;
  * server's questions is good for one.
  */
 export class PausedCalls {
-  private readonly grants = new LRUCache<string, Grant[]>({ max: MAX_CALLS, ttl: ANSWER_WAIT_MS });
+  private readonly questions = new LRUCache<string, Question[]>({
+    maxSize: MAX_QUESTIONS,
+    sizeCalculation: (questions) => questions.length,
+  });
 
   /** Keeps the grant if the result asks for input. */
   add(call: Call, { resultType, requestState }: Fields, grant: Grant): void {
     if (resultType !== 'input_required' || !grant.argumentDigest) return;
     const key = keyOf(call, grant.argumentDigest, requestState);
-    const grants = this.grants.get(key) ?? [];
-    if (grants.length < MAX_CALLS) grants.push(grant);
-    this.grants.set(key, grants);
+    const earlier = this.open(key).slice(1 - MAX_IDENTICAL);
+    this.questions.set(key, [...earlier, { grant, expiresAt: performance.now() + ANSWER_WAIT_MS }]);
   }
 
   take(call: Call, { requestState, inputResponses }: Fields): Grant | undefined {
-    if (this.grants.size === 0 || (requestState === undefined && inputResponses === undefined)) return undefined;
-    return this.grants.get(keyOf(call, digestOf(call.arguments ?? {}), requestState))?.pop();
+    if (this.questions.size === 0 || (requestState === undefined && inputResponses === undefined)) return undefined;
+    const key = keyOf(call, digestOf(call.arguments ?? {}), requestState);
+    const questions = this.open(key);
+    const latest = questions.pop();
+    if (questions.length > 0) this.questions.set(key, questions);
+    else this.questions.delete(key);
+    return latest?.grant;
+  }
+
+  private open(key: string): Question[] {
+    const now = performance.now();
+    return this.questions.get(key)?.filter(({ expiresAt }) => expiresAt > now) ?? [];
   }
 }
 

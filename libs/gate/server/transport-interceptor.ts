@@ -26,7 +26,7 @@ import type { ResultTrimmer } from '../trimming/result-trimmer.js';
 import { UNAVAILABLE, admissionRefusal, denied, failedAnswer, refusalText } from '../refusal.js';
 import { CallProgress } from '../safeguards/call-progress.js';
 import type { Hold } from '../safeguards/held-calls.js';
-import { watchForDisconnect } from './disconnect.js';
+import { watchForDisconnect, watchServer } from './disconnect.js';
 import type { RunningCalls } from './running-calls.js';
 import type { MessageInfo, SendOptions, SdkTransport } from './sdk-types.js';
 
@@ -187,8 +187,7 @@ export class TransportInterceptor {
     );
     // A guard that the tool didn't await must not use an approval later.
     if (this.gate.guardEnabled) pending.stopWaiting!();
-    const grant = running?.grant;
-    if (grant && 'result' in answer) paused.add(call, answer.result, grant);
+    if (running && 'result' in answer) paused.add(call, answer.result, running.grant);
     return answer;
   }
 
@@ -213,6 +212,7 @@ export class TransportInterceptor {
       signal: stopped.signal,
       progress: pending.progress,
       begin: () => watchForDisconnect(this.transport, info, stop),
+      watchServer: () => watchServer(info),
       authenticate: async () => {
         if ((info?.authInfo?.expiresAt ?? Infinity) * 1000 <= Date.now())
           throw new PdpError('UNAUTHENTICATED', 'the token has expired');

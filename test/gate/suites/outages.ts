@@ -94,21 +94,19 @@ export function describeOutages(fixture: GateFixture) {
     const gate = await gateWith({ breakerFailures: 1, ...(fault === 'frozen' && { timeoutMs: 800 }) });
     const caller = await gate.authenticate(fixture.janeKey);
     Object.assign(relay, { fault, only: '/decisions' });
-    const before = questions();
-    const covered = gate.call({ caller, action: 'covered' }, async () => ({ result: {} }));
-    await eventually(() => questions() > before);
+    expect(await gate.call({ caller, action: 'covered' }, async () => ({ result: {} }))).toMatchObject(UNAVAILABLE);
+    expect(relay.paths.filter((path) => path.endsWith('/decisions'))).toHaveLength(1);
     relay.fault = undefined;
-    expect(await covered).toMatchObject(UNAVAILABLE);
     expect(await callThrough(gate, fixture.janeKey, 'open')).toHaveProperty('result');
   });
 
-  test('a service that answers no decision in time opens the breaker', async () => {
+  test('a service that hangs opens the breaker', async () => {
     const gate = await gateWith({ breakerFailures: 1, timeoutMs: 300 });
     const caller = await eventually(async () => {
       const identified = await gate.authenticate(fixture.janeKey);
       return !identified.stale && identified;
     });
-    Object.assign(relay, { fault: 'frozen', only: '/decisions' });
+    relay.fault = 'frozen';
     expect(await gate.call({ caller, action: 'late' }, async () => ({ result: {} }))).toMatchObject(UNAVAILABLE);
     expect(await metric(gate, 'mcp_pdp_gate_breaker_open')).toBe(1);
   });
