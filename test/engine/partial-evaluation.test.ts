@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decide, listTools, PolicySet, ReplayedCall } from '#engine';
+import { decide, keptArguments, listTools, PolicySet, ReplayedCall } from '#engine';
 import { agent, NOON, parsePolicy, person, policyOf, role, snapshotOf, starterPack } from '#support/snapshot';
 import starter from '../fixtures/starter-cases.json';
 import { activeAgent, refusalOf, TOOL } from './helpers.js';
@@ -136,15 +136,19 @@ describe('listTools', () => {
 });
 
 describe('a replayed call', () => {
-  function redecide(snapshot, call, at) {
-    const replayed = new ReplayedCall(snapshot, call, at);
+  function redecide(snapshot, call, at, sums = []) {
+    const replayed = new ReplayedCall(snapshot, call, at, sums);
     return replayed.certainVerdict(replayed.possibleResults(snapshot.policies, call.remembered));
   }
 
   function logged(request, { call }) {
     const { argKeys, argumentDigest, targetKind } = call.mcp;
     const mcp = { argKeys, argumentDigest, targetKind, ...request.mcp };
-    return { ...call, mcp, argumentNames: argKeys, hadEntities: !!request.entities, hadContext: !!request.context };
+    const argumentNames = request.mcp?.argKeys ? undefined : argKeys;
+    const stored = JSON.parse(JSON.stringify({ kept: keptArguments(call, request), targets: call.logged?.targets }));
+    const resource = { ...call.resource, id: call.logged?.resourceId ?? call.resource.id };
+    const had = { hadEntities: !!request.entities, hadContext: !!request.context };
+    return { ...call, ...stored, ...had, resource, mcp, argumentNames };
   }
 
   const termsOf = ({ allowed, obligations, needs }) => [allowed, obligations, needs];
@@ -183,6 +187,98 @@ describe('a replayed call', () => {
     expect(counts.withNeeds).toBeGreaterThan(30);
     expect(counts.unknown).toBeGreaterThan(200);
     expect(counts.known).toBeGreaterThan(2 * counts.unknown);
+  });
+
+  describe('with logged values', () => {
+    const text = { type: 'string' };
+    const options = { type: 'object', properties: { n: { type: 'integer' }, note: text } };
+    const targets = [
+      { kind: 'command', arguments: ['line'], normalize: 'command' },
+      { kind: 'name', arguments: ['id'], normalize: 'lowercase' },
+    ];
+    const run = tool('run', { targets, inputSchema: { properties: { ...properties, line: text, options } } });
+    const app = snapshotOf({ entities, catalogs: { app: { noPolicy: 'allow', tools: [run] } } });
+    const logging = (names) =>
+      build([app, [`@unless_logged("arguments=${names}") forbid (principal, action, resource);`]]);
+    const loggers = ['*', '*', 'n', 'line', 'options.n,id', 'options,n'].map(logging);
+    const secret = `DB_PASSWORD=${'q7'.repeat(8)}`;
+    const long = 'x'.repeat(17_000);
+    const forbid = (body) => `forbid (principal, action, resource) when { ${body} };`;
+    const RULES = [
+      'context.input has n && context.input.n > 5',
+      'context.input has options && context.input.options has note',
+      'context.input has options && context.input.options has n && context.input.options.n > 5',
+      'context.input has kind && context.input.kind like "*end"',
+      'context.input has kind && context.input.kind like "*redacted*"',
+      'context.input has id && context.input.id == "ada"',
+      'context.input == {line: "ls", id: "sam"}',
+      'context.found.contains("secret")',
+      'context.found.contains("email")',
+      'resource.within.contains("git push")',
+      'resource.value like "*q7"',
+      'resource == Openiam::McpTarget::"command:git"',
+    ].map(forbid);
+    const budget = (name) => `@unless_within("sum=${name};max=5;per=1h") forbid (principal, action, resource);`;
+    const request = fc.record(
+      {
+        arguments: fc.record(
+          {
+            line: fc.constantFrom('ls', 'git status; git push', 'git', `env ${secret}`),
+            id: fc.constantFrom('ada', 'sam'),
+            n: fc.constantFrom(1, 9, 'x@example.com', 2 ** 60, null),
+            N: fc.oneof({ weight: 1, arbitrary: fc.constant(9) }, { weight: 4, arbitrary: fc.constant(undefined) }),
+            kind: fc.constantFrom('end', `${long}end`, secret, '[redacted:secret]'),
+            options: fc.constantFrom({ n: 9 }, { n: 1, note: 'a' }, { n: 1, N: 9 }, { n: 9, note: secret }),
+          },
+          { requiredKeys: ['line', 'id'] },
+        ),
+        otherReadings: fc.constantFrom([{ id: 'ada' }], [{ n: 9 }], [{ line: 'git push' }], undefined, undefined),
+        mcp: fc.constantFrom({ argKeys: ['id'] }, undefined),
+      },
+      { requiredKeys: ['arguments'] },
+    );
+    const callOf = (fields) => JSON.parse(JSON.stringify({ principal: person('sam'), action: 'app/run', ...fields }));
+
+    test('never guesses', () => {
+      const snapshots = [...RULES, budget('n'), budget('options.n')].map((rule) => build([app, [rule]]));
+      const counts = { known: 0, unknown: 0 };
+      const property = fc.property(request, fc.constantFrom(...loggers), (fields, logger) => {
+        const sent = callOf(fields);
+        const call = logged(sent, decide(logger, sent, NOON));
+        for (const snapshot of snapshots) {
+          const outcome = decide(snapshot, sent, NOON);
+          const verdict = redecide(snapshot, call, NOON, ['n', 'options.n']);
+          counts[verdict ? 'known' : 'unknown']++;
+          if (verdict) expect(termsOf(verdict)).toEqual(termsOf(outcome));
+        }
+        const { amounts } = new ReplayedCall(app, call, NOON, ['n']);
+        const read = decide(snapshots.at(-2), sent, NOON).call.amounts;
+        if (amounts?.n !== undefined) expect(amounts).toEqual(read);
+      });
+      fc.assert(property, { seed: 5, numRuns: 300 });
+      expect(Math.min(counts.known, counts.unknown)).toBeGreaterThan(1000);
+    });
+
+    test.each([
+      ['n', { n: 9 }, RULES[0], false],
+      ['n', { n: 1 }, RULES[0], true],
+      ['line', { n: 1 }, RULES[0], undefined],
+      ['*', { kind: '[redacted:secret]' }, RULES[4], false],
+      ['*', { kind: secret }, RULES[4], undefined],
+      ['*', { kind: `${long}end` }, RULES[3], undefined],
+      ['*', { kind: 'x@example.com' }, RULES[8], false],
+      ['kind', { kind: 'plain' }, RULES[8], undefined],
+      ['line', { line: 'git status; git push' }, RULES[9], false],
+      ['line', { line: 'git status' }, RULES[9], true],
+      ['line', { line: `git ${secret}` }, RULES[9], undefined],
+      ['options', { options: { n: 2 } }, budget('options.n'), true],
+      ['options', { options: { n: -2 } }, budget('options.n'), false],
+    ])('logging %s of call %# gives a replay what it needs, and no more', (names, args, rule, allowed) => {
+      const sent = callOf({ arguments: { line: 'ls', id: 'sam', ...args } });
+      const call = logged(sent, decide(logging(names), sent, NOON));
+      const onCommands = rule.replace('when { resource.', 'when { resource.kind == "command" && resource.');
+      expect(redecide(build([app, [onCommands]]), call, NOON, ['options.n'])?.allowed).toBe(allowed);
+    });
   });
 
   test('gives the whole answer when no policy reads what was not logged', () => {

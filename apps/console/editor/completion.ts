@@ -29,6 +29,7 @@ const ANNOTATIONS = [
   'unless_within("calls=100;per=1h")',
   'unless_within("sum=amount;max=500;per=1d")',
   'unless_remembered("as=payroll;for=8h")',
+  'unless_logged("arguments=*")',
   'unless_redacted("kinds=secret,card")',
   'unless_masked("fields=email;pattern=INITIALS")',
   'unless_minimized("fields=salary")',

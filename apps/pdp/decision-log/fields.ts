@@ -1,5 +1,5 @@
 import { MCP_DEFAULTS, type LogEntry, type McpContext } from '#contracts';
-import { refOf } from '#engine';
+import { keptArguments, refOf } from '#engine';
 import { jsonColumn, listColumn, perCall, shared, textColumn } from './field-kinds.js';
 import type { CallRequest, CallResult, LoggedField } from './field-kinds.js';
 
@@ -19,6 +19,7 @@ export const FIELDS = {
     resourceId: textColumn('resource', ({ call }) => call.logged?.resourceId ?? call.resource.id),
     hadEntities: shared((_, { entities }) => entities !== undefined && entities.length > 0),
     principalParents: perCall(principalParents),
+    kept: perCall(({ call }, request) => keptArguments(call, request)),
     hadContext: shared((_, { context }) => context !== undefined && Object.keys(context).length > 0),
     refusesObligations: shared(({ call }) => call.refusesObligations || undefined),
     otherAgentNhiId: shared(otherAgentNhiId),
@@ -68,6 +69,7 @@ export const FIELDS = {
     amounts: perCall(({ call }) => call.amounts),
     found: perCall(({ call }) => call.found),
     remembered: perCall(({ call }) => call.remembered),
+    traceId: perCall((_, { traceId }) => traceId),
   } satisfies Partial<FieldsOf<LogEntry>>,
 };
 

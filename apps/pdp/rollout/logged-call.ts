@@ -28,6 +28,7 @@ export function loggedCall(
     mcp,
     sponsorId: sponsorUserId,
     argumentNames: actionType === 'MCP_TOOL' && !mcpSent.includes('argKeys') ? argKeys : undefined,
+    kept: values.kept,
     amounts: values.amounts,
     found: values.found,
     remembered: values.remembered,

@@ -2,7 +2,15 @@ import type { Diagnostic, Obligation } from '#contracts';
 import { OBLIGATION_TYPES } from '#obligations';
 import { nearest } from '../analysis/nearest.js';
 import { parseParams } from '../policies/obligations.js';
-import { readApproval, readLimit, readMemory, type Conditions, type Params, type Refuse } from './conditions.js';
+import {
+  readApproval,
+  readLimit,
+  readLog,
+  readMemory,
+  type Conditions,
+  type Params,
+  type Refuse,
+} from './conditions.js';
 
 interface SafeguardType {
   parameters: readonly string[];
@@ -25,6 +33,7 @@ const SAFEGUARD_TYPES = new Map<string, SafeguardType>([
   ['unless_masked', obligationType('MASK')],
   ['unless_minimized', obligationType('MINIMIZE')],
   ['unless_redacted', obligationType('REDACT')],
+  ['unless_logged', { parameters: ['arguments'], read: readLog }],
   ['unless_within', { parameters: ['calls', 'sum', 'max', 'per', 'by'], read: readLimit }],
   ['unless_approved', { parameters: ['by', 'for'], read: readApproval }],
   ['unless_remembered', { parameters: ['as', 'for'], read: readMemory }],

@@ -26,6 +26,8 @@ export function entryOf(call: StoredCall, outcome: StoredOutcome, toolCall: Tool
     timestamp: new Date(timeOf(call.id)).toISOString(),
     ...facts,
     ...entryValues({ ...outcome, ...call.values }),
+    arguments: call.values.kept?.arguments,
+    inexactArguments: call.values.kept?.inexactArguments,
     policyIds,
     unmetPermits: reason === 'NO_PERMIT' ? unmetPermits(outcome) : undefined,
     obligations,
