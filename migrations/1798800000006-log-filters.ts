@@ -18,6 +18,11 @@ const TARGET_INDEX = `
     PRIMARY KEY (day, id)
   );
 
+  -- 0 for a call that has no target. A request's own resource can be one, with the id kind:value.
+  CREATE FUNCTION log_target_bytes(targets text, resource text) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN targets <> 'null' OR strpos(resource, ':') > 0 THEN octet_length(targets) + octet_length(resource) ELSE 0 END
+  $$;
+
   CREATE FUNCTION log_queue_targets(ids uuid[], sizes integer[]) RETURNS void LANGUAGE sql STRICT AS $$
     INSERT INTO log_unindexed (day, calls)
     SELECT ('x' || left(replace(id::text, '-', ''), 12))::bit(48)::bigint / 86400000, array_agg(id)
@@ -27,7 +32,8 @@ const TARGET_INDEX = `
 
   CREATE FUNCTION log_calls_added() RETURNS trigger LANGUAGE plpgsql AS $$
   BEGIN
-    PERFORM log_queue_targets(array_agg(id), array_agg(octet_length(targets))) FROM added WHERE targets <> 'null';
+    PERFORM log_queue_targets(array_agg(id), array_agg(size))
+    FROM (SELECT id, log_target_bytes(targets, resource) AS size FROM added) calls WHERE size > 0;
     RETURN NULL;
   END
   $$;
@@ -49,7 +55,7 @@ export class LogFilters1798800000006 implements MigrationInterface {
   }
 
   async down(runner: QueryRunner): Promise<void> {
-    await runner.query('DROP FUNCTION log_calls_added, log_queue_targets CASCADE');
+    await runner.query('DROP FUNCTION log_calls_added, log_queue_targets, log_target_bytes CASCADE');
     await runner.query('DROP TABLE log_unindexed, log_targets');
     await runner.query('ALTER TABLE log_outcomes DROP reason');
   }

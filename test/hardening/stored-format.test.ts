@@ -53,6 +53,22 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.startsWith('stored-for
     expect(service.program.stderr).not.toContain('set aside');
   });
 
+  it('finds them by target and by reason', async () => {
+    const filters = expected.log.flatMap(({ decisionId, reason, targets = [] }) => [
+      ...(reason ? [[{ reason }, decisionId]] : []),
+      ...targets.map(({ value }) => [{ target: value }, decisionId]),
+    ]);
+    expect(filters.some(([{ target }]) => target)).toBe(true);
+    for (const filter of new Set<string>(filters.map(([each]) => JSON.stringify(each)))) {
+      const calls = filters.filter(([each]) => JSON.stringify(each) === filter);
+      const found = await all((page) => service.client.listDecisions({ ...JSON.parse(filter), ...page }));
+      expect(
+        found.map(({ decisionId }) => decisionId),
+        filter,
+      ).toEqual(calls.map(([, id]) => id));
+    }
+  });
+
   it('has all of them, and all of its changes, in the feeds', async () => {
     const { client } = service;
     const { items } = await readFeed((page) => client.readLogFeed({ ...page, events: true }));

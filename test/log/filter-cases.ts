@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { TYPES } from '#client';
 import { agent, allEntries, logged, person } from './helpers.ts';
 
 const FORMS = ['path', 'url', 'email', 'sql', 'command', 'lowercase', 'text'];
@@ -8,6 +9,8 @@ const TOOLS = FORMS.map((name) => ({
   inputSchema: { type: 'object', properties: { on: {} } },
   targets: [{ kind: name, arguments: ['on'], normalize: name === 'text' ? undefined : name }],
 }));
+
+const DEEP = '/d'.repeat(1000);
 
 const CALLS = {
   folder: ['path', '/srv/a'],
@@ -24,13 +27,24 @@ const CALLS = {
   gitk: ['command', 'gitk'],
   repo: ['lowercase', 'Acme/Site'],
   ticket: ['text', 'T-1 "x"\\'],
+  local: ['url', 'file:///etc/my%20app/key'],
+  port: ['url', 'http://other.test:8080/api/v1/'],
+  program: ['command', '/usr/bin/shred -u x'],
+  share: ['lowercase', '/Share/Team'],
+  remote: ['lowercase', 'https://git.test/Acme/Site'],
+  deep: ['path', DEEP],
+  // These have a request's own `resource`, and no argument.
+  own: ['text', undefined, { type: TYPES.target, id: 'file:/own/a\\b' }],
+  ownCommand: ['command', undefined, { type: TYPES.target, id: 'command:/bin/kill -9 1' }],
+  bothCommand: ['command', 'make all', { type: TYPES.target, id: 'command:make all' }],
+  notTarget: ['text', undefined, { type: TYPES.role, id: 'file:/own/role' }],
 };
 
 const FOUND = [
   ['/srv/a', 'folder file both'],
   ['/srv//a/./', 'folder file both'],
   ['/srv/ab', 'sibling'],
-  ['/', 'folder file sibling both'],
+  ['/', 'folder file sibling both local share deep own ownCommand'],
   ['/srv/a/Plan.txt', 'file'],
   ['/srv/a/plan.txt', ''],
   ['/sr', ''],
@@ -45,6 +59,24 @@ const FOUND = [
   ['hr."Pay"', 'quoted'],
   ['select hr.pay', 'table'],
   ['git', 'git'],
+  ['git push', 'git'],
+  ['shred', 'program'],
+  ['Plan.txt', 'file'],
+  ['PAY', 'table'],
+  ['Pay', 'table quoted'],
+  ['https://docs.example.com', 'page'],
+  ['http://other.test:8080/api', 'port'],
+  ['other.test:8080/api/v1', 'port'],
+  ['http://other.test:8080/ap', ''],
+  ['/etc/my app', 'local'],
+  ['file:///etc/my%20app', 'local'],
+  ['/Share/Team', 'share'],
+  ['https://git.test/Acme/Site', 'remote'],
+  ['/d'.repeat(40), 'deep'],
+  ['/own', 'own'],
+  ['/own/a\\b', 'own'],
+  ['/bin/kill', 'ownCommand'],
+  ['make', 'bothCommand'],
   ['ACME/site', 'repo'],
   ['T-1 "x"\\', 'ticket'],
 ];
@@ -62,7 +94,8 @@ const POLICIES = [
 ];
 
 const ALICE = { uid: person('00u1'), attrs: { email: 'Alice@acme.test', login: 'alice', displayName: 'Alice Ng' } };
-const callOf = ([tool, on], more = {}) => ({
+const callOf = ([tool, on, resource], more = {}) => ({
+  resource,
   principal: ALICE.uid,
   action: `forms/${tool}`,
   arguments: { on },
@@ -93,6 +126,14 @@ export function filterCases(context) {
       const wanted = names ? names.split(' ').map(idOf).reverse() : [];
       expect(idsOf(await allEntries(client, { target, ...range }, 2))).toEqual(wanted);
       expect((await client.getSummary({ target, ...range })).total).toBe(wanted.length);
+    });
+
+    test('a call is found by each value that it was logged with', async () => {
+      for (const { decisionId, targets = [] } of await allEntries(client, range)) {
+        for (const { value: target } of targets.filter(({ value }) => value !== '')) {
+          expect(idsOf(await allEntries(client, { target, ...range })), target).toContain(decisionId);
+        }
+      }
     });
 
     test('the feed takes the same filters', async () => {

@@ -19,6 +19,15 @@ const OLD_SPOOL = join(ROOT, 'test/fixtures/log-format-1');
 let service: TestService, target: TestDatabase, folder: string;
 let key: string, store, log, cursors;
 
+const callOnTarget = (client: PdpClient, path: string) =>
+  decideAndLog(client, [
+    {
+      principal: { type: TYPES.human, id: 'p' },
+      action: 'whoami',
+      resource: { type: TYPES.target, id: `file:${path}` },
+    },
+  ]);
+
 const cli = (args: string, DATABASE_URL?: string, PDP_DATA_DIR = folder) =>
   runCli(args.split(' '), { env: { DATABASE_URL, PDP_DATA_DIR, PORT: '0' } });
 const refusal = (code: number, text: string) => ({ code, stderr: expect.stringContaining(text) });
@@ -42,6 +51,8 @@ beforeAll(async () => {
   key = (await client.createKey({ name: 'kept', role: 'auditor' })).key;
   await client.sendEvents([eventOf({}, Date.now() - 200 * 86_400_000), eventOf()]);
   await decideAndLog(client, traffic.calls(6000));
+  await callOnTarget(client, '/moved/indexed');
+  await client.listDecisions({ target: '/moved' });
   cursors = { log: await client.readLogFeed({ limit: 1000 }), changes: await client.readChangeFeed({ start: 'now' }) };
   log = await all((page) => client.listDecisions({ ...page, limit: 1000 }));
 });
@@ -114,6 +125,8 @@ it('a move takes the store, the keys, the log and the spool', async () => {
   const idsOf = (rows) => rows.map(({ decisionId }) => decisionId).toSorted();
   expect(idsOf([...cursors.log.items, ...rest.items])).toEqual(idsOf(moved));
   expect((await client.readChangeFeed({ cursor: cursors.changes.nextCursor })).items).toHaveLength(2);
+  await callOnTarget(client, '/moved/later');
+  expect((await client.getSummary({ target: '/moved' })).total).toBe(2);
   await service.program.stop();
 });
 

@@ -1,10 +1,11 @@
 import type pg from 'pg';
-import { PdpError, type Target } from '#contracts';
+import { PdpError, TYPES, type Target } from '#contracts';
 import type { Database } from '../../database/database.js';
 import { Pacer } from '../../pacer.js';
 import { DAY_MS, dateOf, firstIdAt, type Day } from '../days.js';
+import { unescapeText } from '../text.js';
 import { createPartitions } from '../write/partitions.js';
-import { hashKey, keyOfHash, keysOfTarget } from './target-keys.js';
+import { hashKey, keyOfHash, keysOfOwnResource, keysOfTarget } from './target-keys.js';
 
 /** How many calls from before the index are looked through in one step. */
 const EARLIER_CALLS = 10_000;
@@ -18,6 +19,13 @@ const SETTINGS = 'SET LOCAL jit = off; SET LOCAL enable_sort = off; SET LOCAL en
 interface Backlog {
   day: Day;
   lastId: string;
+}
+
+interface QueuedCall {
+  id: string;
+  outcome: string;
+  resource: string;
+  targets: string;
 }
 
 /** Fills `log_targets` from the calls that wait in `log_unindexed`. Any number of nodes may do so at once. */
@@ -78,17 +86,19 @@ const boundsOf = (day: Day): string[] => [firstIdAt(day * DAY_MS), firstIdAt((da
 
 /** `calls` is the text of an array of ids. */
 async function indexCalls(client: pg.ClientBase, day: Day, calls: string): Promise<undefined> {
-  const { rows } = await client.query<{ id: string; targets: string | null }>(
-    `SELECT given.id, (SELECT targets FROM ${CALLS_OF_DAY} AND id = given.id) FROM unnest($3::uuid[]) AS given (id)`,
+  const { rows } = await client.query<QueuedCall>(
+    `SELECT c.* FROM unnest($3::uuid[]) AS given (call),
+       LATERAL (SELECT id, outcome, resource, targets FROM ${CALLS_OF_DAY} AND id = given.call LIMIT 1) c`,
     [...boundsOf(day), calls],
   );
+  const onOtherTypes = await outcomesOnOtherTypes(client, day, rows);
   const hashes = new Map<string, string>();
   const [keys, ids]: [string[], string[]] = [[], []];
   const pacer = new Pacer(undefined, { sliceMs: SLICE_MS });
-  for (const { id, targets } of rows) {
-    for (const key of keysIn(targets)) {
+  for (const call of rows) {
+    for (const key of keysIn(call, !onOtherTypes.has(call.outcome))) {
       keys.push(hashes.get(key) ?? hashes.set(key, hashKey(key)).get(key)!);
-      ids.push(id);
+      ids.push(call.id);
       if (pacer.due) await pacer.pause();
     }
   }
@@ -100,10 +110,24 @@ async function indexCalls(client: pg.ClientBase, day: Day, calls: string): Promi
   );
 }
 
-/** A row that has gone, or that was changed by hand, must not hold up the others. */
-function keysIn(targets: string | null): Set<string> {
+/** The outcomes of those calls whose resource is not a target. The JSON operators would fail on a NUL. */
+async function outcomesOnOtherTypes(client: pg.ClientBase, day: Day, calls: QueuedCall[]): Promise<Set<string>> {
+  const { rows } = await client.query<{ id: string }>(
+    `SELECT id FROM unnest($2::bigint[]) AS given (id)
+     WHERE (SELECT strpos(body::text, $3) = 0 FROM log_outcomes o WHERE o.day = $1 AND o.id = given.id)`,
+    [dateOf(day), [...new Set(calls.map(({ outcome }) => outcome))], `"resourceType":"${TYPES.target}"`],
+  );
+  return new Set(rows.map(({ id }) => id));
+}
+
+/** A row that was changed by hand must not hold up the others. */
+function keysIn(call: QueuedCall, isOnTarget: boolean): Set<string> {
   try {
-    return new Set((JSON.parse(targets ?? '[]') as Target[]).flatMap(keysOfTarget));
+    const targets = (JSON.parse(call.targets) as Target[] | null) ?? [];
+    const resource = unescapeText(call.resource);
+    const isOwn = isOnTarget && !targets.some(({ kind, value }) => resource === `${kind}:${value}`);
+    const own = isOwn ? keysOfOwnResource(resource.slice(resource.indexOf(':') + 1)) : [];
+    return new Set([...targets.flatMap(keysOfTarget), ...own]);
   } catch {
     return new Set();
   }
@@ -112,10 +136,10 @@ function keysIn(targets: string | null): Set<string> {
 /** Returns the id before which calls are left, if any are. */
 async function queueEarlierCalls(client: pg.ClientBase, day: Day, before: string): Promise<string | undefined> {
   const { rows } = await client.query<{ rest: string | null }>(
-    `SELECT log_queue_targets(array_agg(id) FILTER (WHERE has), array_agg(size) FILTER (WHERE has)),
+    `SELECT log_queue_targets(array_agg(id) FILTER (WHERE size > 0), array_agg(size) FILTER (WHERE size > 0)),
        (array_agg(id))[${EARLIER_CALLS}] AS rest
      FROM (
-       SELECT id, targets <> 'null' AS has, octet_length(targets) AS size FROM ${CALLS_OF_DAY} AND id < $3
+       SELECT id, log_target_bytes(targets, resource) AS size FROM ${CALLS_OF_DAY} AND id < $3
        ORDER BY id DESC LIMIT ${EARLIER_CALLS}
      ) calls`,
     [...boundsOf(day), before],
