@@ -21,6 +21,8 @@ export function lazy<Args extends unknown[]>(load: () => Promise<(...args: Args)
 
 export const force = (): Option => new Option('--force', 'do it even if that disarms an enforced forbid or mask');
 
+export const byName = (): Option => new Option('--by-name', "take a person's login or address if nobody has that id");
+
 export function integer(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
     const value = /^-?\d+$/.test(text) ? Number(text) : NaN;

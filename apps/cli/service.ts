@@ -70,12 +70,11 @@ export interface Lookup {
 }
 
 /**
- * Like `parseRef`, but a bare id is looked up among agents and people. Where nobody has the id, bare or after `person:`,
- * it may be a login or an address. `Type::"id"` is always taken as it is.
+ * Like `parseRef`, but a bare id is looked up among agents and people. Where nobody has it, it may be a login or an
+ * address. After a type, it is always an id.
  */
 export async function resolveRef(text: string, directory: Lookup): Promise<EntityRef> {
   const ref = parseRef(text);
-  if (ref?.type === TYPES.human && text.startsWith('person:')) return (await directory.findPerson(ref.id)) ?? ref;
   if (ref) return ref;
   const candidates = [TYPES.agent, TYPES.human].map((type) => ({ type, id: text }));
   const known = await Promise.all(candidates.map(async (each) => directory.has(each)));
@@ -90,11 +89,40 @@ export async function resolveRef(text: string, directory: Lookup): Promise<Entit
   );
 }
 
+/** The service's directory. */
+export const lookupIn = (client: PdpClient): Lookup => ({
+  has: async (ref) => (await client.getEntity(ref).catch(ifMissing)) !== undefined,
+  findPerson: async (id) => (await client.getEntity({ type: TYPES.human, id }, { byName: true }).catch(ifMissing))?.uid,
+});
+
 /** An entity as typed on the command line, looked up in the service's directory. */
-export function findRef(client: PdpClient, text: string): Promise<EntityRef> {
-  return resolveRef(text, {
-    has: async (ref) => (await client.getEntity(ref).catch(ifMissing)) !== undefined,
-    findPerson: async (id) =>
-      (await client.getEntity({ type: TYPES.human, id }, { byName: true }).catch(ifMissing))?.uid,
-  });
+export const findRef = (client: PdpClient, text: string): Promise<EntityRef> => resolveRef(text, lookupIn(client));
+
+export interface ByNameOption {
+  byName?: boolean;
+}
+
+/**
+ * The directory for a command that writes. An id that is not stored, perhaps since it was deleted, can be another
+ * person's login or address, so those count only with `--by-name`.
+ */
+export function lookupForWrite(client: PdpClient, { byName }: ByNameOption): Lookup {
+  const lookup = lookupIn(client);
+  if (byName) return lookup;
+  return {
+    ...lookup,
+    async findPerson(name) {
+      const person = await lookup.findPerson(name);
+      if (!person || person.id === name) return person;
+      const found = `nobody has the id "${name}", but it is the login or address of ${shortRef(person)}`;
+      throw new PdpError('NOT_FOUND', `${found}; write that, or add --by-name`);
+    },
+  };
+}
+
+/** For a place that takes only people. */
+export async function resolvePerson(text: string, directory: Lookup): Promise<EntityRef> {
+  const ref = parseRef(text);
+  if (ref?.type === TYPES.human) return ref;
+  return (await directory.findPerson(text)) ?? { type: TYPES.human, id: text };
 }

@@ -15,7 +15,17 @@ import {
   type PdpClient,
 } from '#client';
 import { defineWithJson, jsonObject } from '../options.js';
-import { clientOptions, connect, entityType, findRef, ifMissing, parseRef, shortRef } from '../service.js';
+import {
+  clientOptions,
+  connect,
+  entityType,
+  findRef,
+  ifMissing,
+  lookupIn,
+  parseRef,
+  resolvePerson,
+  shortRef,
+} from '../service.js';
 import { badInput } from '../terminal/failure.js';
 import { count, paragraphs, show, table, type JsonOption } from '../terminal/output.js';
 
@@ -119,10 +129,12 @@ function targetOf(tool: CatalogTool | undefined): string | undefined {
   return target === 'human' ? 'person' : target;
 }
 
-function findResource(client: PdpClient, text: string, tool: CatalogTool | undefined): Promise<EntityRef> {
+async function findResource(client: PdpClient, text: string, tool: CatalogTool | undefined): Promise<EntityRef> {
   if (tool && !tool.targetArgument) throw badInput(`${tool.name} acts on no entity: leave --on out, or use --args`);
   const target = targetOf(tool);
-  return findStored(client, target && !parseRef(text) ? `${target}:${text}` : text);
+  if (!target || parseRef(text)) return findStored(client, text);
+  const id = target === 'person' ? (await resolvePerson(text, lookupIn(client))).id : text;
+  return findStored(client, `${target}:${id}`);
 }
 
 /** A search on an unknown entity is empty, and a review must not take a misspelt id for "nobody". */

@@ -11,9 +11,19 @@ import {
   type PdpClient,
   type ForceOption,
 } from '#client';
-import { choice, define, defineWithJson, repeated, force, lazy } from '../options.js';
+import { byName, choice, define, defineWithJson, repeated, force, lazy } from '../options.js';
 import { listAll, pages } from '../paging.js';
-import { connect, entityType, findRef, parseRef, shortRef } from '../service.js';
+import {
+  connect,
+  entityType,
+  findRef,
+  lookupForWrite,
+  parseRef,
+  resolvePerson,
+  resolveRef,
+  shortRef,
+  type ByNameOption,
+} from '../service.js';
 import {
   align,
   jsonArray,
@@ -38,14 +48,17 @@ export function addDirectoryCommands(program: Command): void {
     ['disable', true, 'refuse every call of a person, at once'],
     ['enable', false, 'let a disabled person call again'],
   ] as const) {
-    defineWithJson(person, `${verb} <person>`, description, [`person ${verb} jane.doe`]).action(
-      async (text: string, options: JsonOption) => {
+    defineWithJson(person, `${verb} <person>`, description, [
+      `person ${verb} jane.doe`,
+      `person ${verb} jane.doe@example.com --by-name`,
+    ])
+      .addOption(byName())
+      .action(async (text: string, options: JsonOption & ByNameOption) => {
         const client = connect();
-        const person = await findRef(client, parseRef(text)?.type === TYPES.human ? text : `person:${text}`);
+        const person = await resolvePerson(text, lookupForWrite(client, options));
         const entity = await client.patchEntity(person, { attrs: { disabled } });
         showPatched(options, entity, `${entity.uid.id} is ${verb}d.`);
-      },
-    );
+      });
   }
 }
 
@@ -93,9 +106,10 @@ function addEntityCommands(entities: Command): void {
     'entities delete agent:old-bot',
   ])
     .addOption(force())
-    .action(async (text: string, options: JsonOption & ForceOption) => {
+    .addOption(byName())
+    .action(async (text: string, options: JsonOption & ForceOption & ByNameOption) => {
       const client = connect();
-      const ref = await findRef(client, text);
+      const ref = await resolveRef(text, lookupForWrite(client, options));
       await client.deleteEntity(ref, { force: options.force });
       show(options, { deleted: ref }, () => `Deleted ${oneLine(shortRef(ref))}.`);
     });

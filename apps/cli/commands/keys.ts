@@ -1,12 +1,20 @@
 import type { Command } from 'commander';
-import { ROLES, TYPES, type EntityRef, type PdpClient, type Role } from '#client';
+import { ROLES, type EntityRef, type Role } from '#client';
 import { labelsOf } from '../names.js';
-import { choice, defineWithJson, futureInstant } from '../options.js';
+import { byName, choice, defineWithJson, futureInstant } from '../options.js';
 import { listAll } from '../paging.js';
-import { connect, findRef, ifMissing } from '../service.js';
+import {
+  connect,
+  ifMissing,
+  lookupForWrite,
+  resolvePerson,
+  resolveRef,
+  type ByNameOption,
+  type Lookup,
+} from '../service.js';
 import { note, oneLine, show, showTable, type JsonOption } from '../terminal/output.js';
 
-interface CreateOptions extends JsonOption {
+interface CreateOptions extends JsonOption, ByNameOption {
   role: Role;
   principal?: string;
   clientId?: string;
@@ -38,12 +46,16 @@ export function addKeyCommands(program: Command): void {
     'key create sam --role approver --principal sam.lee',
   ])
     .addOption(choice('--role <role>', 'what the key may do', ROLES).makeOptionMandatory())
-    .option('--principal <entity>', 'whom a caller or approver key stands for: an id, login or address')
+    .option('--principal <entity>', 'whom a caller or approver key stands for')
+    .addOption(byName())
     .option('--client-id <id>', 'the client that a caller key is used through')
     .option('--expires <time>', 'a date, an instant, or a time from now (12h, 90d)', futureInstant)
     .action(async (name: string, options: CreateOptions) => {
       const client = connect();
-      const principal = options.principal === undefined ? undefined : await principalOf(client, options.principal);
+      const principal =
+        options.principal === undefined
+          ? undefined
+          : await principalOf(options.principal, lookupForWrite(client, options));
       const { role, clientId, expires: expiresAt } = options;
       const created = await client.createKey({ name, role, principal, clientId, expiresAt });
       if (!options.json) note(`Made the ${role} key ${created.id}. It can't be shown again.`);
@@ -59,6 +71,6 @@ export function addKeyCommands(program: Command): void {
 }
 
 /** An id that nobody has is sent as a person's, and the service refuses it with the near match. */
-async function principalOf(client: PdpClient, text: string): Promise<EntityRef> {
-  return (await findRef(client, text).catch(ifMissing)) ?? { type: TYPES.human, id: text };
+async function principalOf(text: string, directory: Lookup): Promise<EntityRef> {
+  return (await resolveRef(text, directory).catch(ifMissing)) ?? resolvePerson(text, directory);
 }

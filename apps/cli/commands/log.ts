@@ -1,14 +1,33 @@
 import { Option, type Command } from 'commander';
-import { GATE_MODES, LOGGED_DECISIONS, REASONS, type LogEntry, type LogFilter, type LogRow } from '#client';
+import {
+  GATE_MODES,
+  LOGGED_DECISIONS,
+  REASONS,
+  TYPES,
+  type LogEntry,
+  type LogFilter,
+  type LogRow,
+  type PdpClient,
+} from '#client';
 import { checkExportFormat, cursorFileOption } from '../log/export-options.js';
 import { followFeed, type Feed } from '../log/follow.js';
 import { csvRows, describeEntry, entryTable, liveRows } from '../log/formats.js';
 import { logRowToOcsf } from '../log/ocsf.js';
 import { choice, defineWithJson, integer, withTimeRange } from '../options.js';
 import { listAll, pages } from '../paging.js';
-import { connect, parseRef } from '../service.js';
+import { connect, lookupIn, parseRef } from '../service.js';
 import { badInput } from '../terminal/failure.js';
-import { fields, jsonArray, jsonLines, note, print, show, stream, type JsonOption } from '../terminal/output.js';
+import {
+  fields,
+  jsonArray,
+  jsonLines,
+  note,
+  oneLine,
+  print,
+  show,
+  stream,
+  type JsonOption,
+} from '../terminal/output.js';
 import { withProgress } from '../terminal/progress.js';
 
 interface LogOptions extends JsonOption, LogFilter {
@@ -40,7 +59,7 @@ export function addLogCommands(program: Command): void {
     .option('--tool <action>', 'calls of this tool')
     .option('--target <value>', 'calls on this target, or within this folder, domain, schema, table or program')
     .option('--policy <id>', 'calls whose answer or shadow outcome names this policy')
-    .option('--refused-by <id>', 'calls that this policy would refuse or hold for approval once enforced')
+    .option('--refused-by <id>', 'calls that went through, and that this policy would refuse or hold once enforced')
     .option('--system <name>', 'calls from this invoking system, such as mcp')
     .addOption(choice('--decision <decision>', 'calls with this decision', LOGGED_DECISIONS))
     .addOption(choice('--reason <reason>', 'calls with this reason', REASONS))
@@ -65,6 +84,10 @@ export function addLogCommands(program: Command): void {
     );
 }
 
+const refusedByNote = (id: string): string =>
+  `These calls went through, and the results logged for ${id} at the time refuse or hold them. "impact ${id}" decides ` +
+  `the calls again under today's policies, so its counts can differ. For what it did refuse: --policy ${id} --decision deny`;
+
 async function showEntry(id: string, { json, ...others }: LogOptions): Promise<void> {
   if (Object.keys(others).length > 0) throw badInput('a decision id takes no option but --json');
   const entry = await connect().getDecision(id);
@@ -84,11 +107,7 @@ async function showLog({
 }: LogOptions): Promise<void> {
   const client = connect();
   const filter: LogFilter = { ...rest, policyId: policy, invokingSystem: system };
-  if (filter.refusedBy !== undefined && process.stdout.isTTY) {
-    note(
-      `This goes by results that were logged while the policy was active. For its present text on all calls: mcp-pdp impact ${filter.refusedBy}`,
-    );
-  }
+  if (filter.refusedBy !== undefined && !json) note(oneLine(refusedByNote(filter.refusedBy)));
   const list = (page: object): ReturnType<typeof client.listDecisions> => client.listDecisions({ ...filter, ...page });
   const convert = format === 'ocsf' ? logRowToOcsf : undefined;
   const lines = (batches: AsyncIterable<LogEntry[]>): AsyncIterable<string> => jsonLines(batches, convert);
@@ -124,7 +143,15 @@ async function showLog({
   } else {
     const entries = await listAll(list, limit ?? DEFAULT_ROWS);
     print(entryTable(entries));
+    if (entries.length === 0 && filter.principal !== undefined) await noteIfUnknown(client, filter.principal);
     if (limit === undefined && entries.length === DEFAULT_ROWS)
       note(`These are the newest ${DEFAULT_ROWS}; --limit shows more.`);
   }
+}
+
+/** The address of a person who has been deleted finds nothing, which must not read as "made no calls". */
+async function noteIfUnknown(client: PdpClient, name: string): Promise<void> {
+  const directory = lookupIn(client);
+  if ((await directory.has({ type: TYPES.agent, id: name })) || (await directory.findPerson(name))) return;
+  note(`Nobody in the directory is "${oneLine(name)}". A person who was deleted is found only by id.`);
 }

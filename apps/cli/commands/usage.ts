@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { describeSafeguard } from '#client';
-import { defineWithJson } from '../options.js';
-import { connect, findRef, shortRef } from '../service.js';
+import { byName, defineWithJson } from '../options.js';
+import { connect, lookupForWrite, lookupIn, resolveRef, shortRef, type ByNameOption } from '../service.js';
 import { badInput } from '../terminal/failure.js';
 import { oneLine, paragraphs, show, table, type JsonOption } from '../terminal/output.js';
 
-interface UsageOptions extends JsonOption {
+interface UsageOptions extends JsonOption, ByNameOption {
   clear?: boolean;
   clearShared?: string;
 }
@@ -17,12 +17,13 @@ export function addUsageCommands(program: Command): void {
     'usage --clear-shared company-budget',
   ])
     .option('--clear', "reset its counts, and forget the names; its sponsor's counts and those of all callers stay")
+    .addOption(byName())
     .option('--clear-shared <policy>', "reset the count that all callers share under this policy's by=all")
     .action(async (text: string | undefined, options: UsageOptions) => {
       if (options.clearShared !== undefined) return clearShared(options.clearShared, text, options);
       if (text === undefined) throw badInput('name a person or an agent, or give --clear-shared and a policy');
       const client = connect();
-      const principal = await findRef(client, text);
+      const principal = await resolveRef(text, options.clear ? lookupForWrite(client, options) : lookupIn(client));
       if (options.clear) {
         await client.clearUsage(principal);
         show(options, { cleared: principal }, () => `Cleared the usage of ${oneLine(shortRef(principal))}.`);

@@ -44,18 +44,36 @@ export function log(context: Context) {
     await logged({ principal: '00u7' }, 2);
 
     const { run } = context.open();
-    const [table, summary, twin] = await Promise.all([
+    const [table, summary, twin, gone] = await Promise.all([
       run('log --principal ines@ACME.test --target /srv/a --reason no_permit'),
       run('log --refused-by unmet --summary'),
       run('entities show Twin'),
-      run('key create ines --role caller --principal INES'),
+      run('log --principal gone@acme.test'),
+      run('key create ines --role caller --principal INES --by-name'),
     ]);
     expect(table.stdout.trimEnd().split('\n').slice(1)).toEqual([
       expect.stringMatching(/person:00u7 \(Ines Ott\) .* NO_PERMIT \(unmet: unmet\)/),
     ]);
     expect(summary.stdout).toMatch(/Refused +0\nRan behind a gate in shadow +2/);
     expect(twin.stderr).toMatch(/names 2 people: "00u8".*"00u9"/);
-    const [keys, disabled] = await Promise.all([run('key list'), run('person disable ines@acme.test')]);
+    expect(gone.stderr).toContain('Nobody in the directory is "gone@acme.test"');
+
+    // A script that names a deleted person must not reach the one who has that id as a login.
+    const { revision } = await client.getStatus();
+    const writes = ['person disable', 'entities delete', 'key create other --role caller --principal', 'usage --clear'];
+    const [typed, ...bare] = await Promise.all([
+      run('person disable person:ines --by-name'),
+      ...writes.map((command) => run(`${command} ines`)),
+    ]);
+    expect(typed.code).toBe(4);
+    for (const each of bare) {
+      expect(each).toMatchObject({
+        code: 4,
+        stderr: expect.stringContaining('person:00u7; write that, or add --by-name'),
+      });
+    }
+    expect((await client.getStatus()).revision).toBe(revision);
+    const [keys, disabled] = await Promise.all([run('key list'), run('person disable ines@acme.test --by-name')]);
     expect(keys.stdout).toContain('person:00u7 (Ines Ott)');
     expect(disabled.stdout).toContain('00u7 is disabled.');
     await client.patchEntity(person('00u7'), { attrs: { disabled: false } });
