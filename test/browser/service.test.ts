@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { PdpClient, TYPES, type Role } from '#client';
 import { settled, signIn } from '#support/browser';
+import { decideAndLog } from '#support/log-traffic';
 import { eventually } from '#support/processes';
 import { ADMIN_KEY, startService, type TestService } from '#support/service';
 import { button, editor, field, link, region, replaceText, textOf, useBrowser } from './harness.js';
@@ -309,4 +310,40 @@ test('a logged call and its simulation say what its safeguard needs', async () =
   await textOf(page.getByRole('dialog')).toMatch(explained);
   await link(page, 'Simulate this call').click();
   await textOf(region(page, 'Result')).toMatch(explained);
+});
+
+test('the log finds a call by address, target, reason and shadow policy, and says what ran in shadow', async () => {
+  const { client } = service;
+  const principal = { type: TYPES.human, id: '00u1' };
+  await client.putEntities([{ uid: principal, attrs: { email: 'alice@acme.test', displayName: 'Alice Ng' } }]);
+  const targets = [{ kind: 'file', arguments: ['path'], normalize: 'path' as const }];
+  await client.putCatalog('disk', { tools: [{ name: 'read', group: 'disk:all', targets }] });
+  const on = (folder: string) =>
+    `(principal, action == ${TYPES.toolAction}::"disk/read", resource is ${TYPES.target})
+     when { resource.within.contains("${folder}") };`;
+  await client.createPolicy({ id: 'public', cedar: `permit ${on('/public')}`, enforcementMode: 'FULL' });
+  await client.createPolicy({ id: 'no-drafts', cedar: `forbid ${on('/public/drafts')}` });
+  const calls = ['/pay/2026.csv', '/public/a', '/public/drafts/b'].map((path) => ({ arguments: { path } }));
+  await decideAndLog(
+    client,
+    calls.map((call) => ({ ...call, principal, action: 'disk/read', gateMode: 'SHADOW' })),
+  );
+
+  const page = await admin('/');
+  await textOf(page.getByRole('main')).toContain('Another 1 ran behind a gate in shadow');
+  await link(page, 'Decision log').click();
+  const total = region(page, 'Calls').getByRole('status');
+  const enter = async (name: string, text: string) => {
+    await field(page, name).fill(text);
+    await field(page, name).press('Enter');
+  };
+  await enter('Principal', 'Alice@acme.test');
+  await textOf(total.first()).toBe('3 calls');
+  await enter('Target', '/public');
+  await textOf(total.first()).toBe('2 calls');
+  await enter('Would be refused by', 'no-drafts');
+  await textOf(region(page, 'Calls')).toMatch(/\b1 call\n[^]*logged for the policy at the time/);
+  await link(page, 'Clear filters').click();
+  await field(page, 'Reason').selectOption('NO_PERMIT');
+  await textOf(region(page, 'Calls')).toMatch(/\b1 call\n[^]*00u1\s+Alice Ng[^]*Unmet:\s+public/);
 });

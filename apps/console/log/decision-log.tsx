@@ -13,7 +13,7 @@ import { counted, kindOf, optionsOf } from '../ui/format';
 import { DecisionBadge, OUTCOMES, PolicyLinks } from '../ui/labels';
 import { Card, Page } from '../ui/page';
 import { AgentInput, PolicyInput, ToolInput } from '../ui/pickers';
-import { Empty } from '../ui/states';
+import { Empty, Notice } from '../ui/states';
 import { PagedTable, type Column } from '../ui/table';
 import { EntryDrawer, TIME_COLUMN } from './entry-drawer';
 
@@ -175,6 +175,12 @@ export function DecisionLog(): ReactNode {
               />
             ))}
         </div>
+        {params.refusedBy && (
+          <Notice tone="info">
+            These calls went through, and the results logged for the policy at the time refuse or hold them. Its impact
+            decides the calls again under today's policies, so the counts can differ.
+          </Notice>
+        )}
         <PagedTable label="Logged calls" pages={pages} columns={columns} empty={empty} />
       </Card>
       {open && <EntryDrawer id={open} onClose={() => update({ open: '' })} />}
@@ -204,7 +210,7 @@ function PolicyImpact({ policyId, period, exact, onCalculate }: ImpactProps): Re
   return (
     <Card
       title="Policy impact"
-      lead="What one policy does, once fully enforced, to all calls in the period chosen below."
+      lead="What one policy does, once fully enforced, to the calls in the period chosen below, decided again under today's policies."
       actions={form}
     >
       {policyId && <Calculated policyId={policyId} period={period} exact={exact} />}

@@ -56,7 +56,11 @@ export function Rankings({ range, enabled }: { range: string; enabled: boolean }
   });
   return (
     <>
-      <Card title="Shadow policies by impact" lead="Calls that would change if the policy were fully enforced." flush>
+      <Card
+        title="Shadow policies by impact"
+        lead="Calls that would change if the policy were fully enforced, by the results logged at the time."
+        flush
+      >
         <Loaded query={impact}>
           {({ items }) => (
             <Table
