@@ -95,7 +95,7 @@ async function showImpact(id: string | undefined, { json, ...range }: JsonOption
   const ranking = await withProgress('Measuring the impact', () => client.getImpactRanking({ ...range, limit: 100 }));
   show({ json }, ranking, () =>
     paragraphs(
-      `Impact of each policy that isn't FULL, on ${count(ranking.total, 'logged call')}:`,
+      `Impact of each policy that isn't FULL, by the results logged at the time, on ${count(ranking.total, 'logged call')}:`,
       table(ranking.items, {
         POLICY: (item) => item.policyId,
         ...Object.fromEntries(
