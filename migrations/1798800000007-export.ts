@@ -1,24 +1,24 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
 
-const BACKFILL_ROWS = 5000;
 const DAY_MS = 86_400_000;
-const FIRST_ID = '00000000-0000-0000-0000-000000000000';
 
 const msOf = (id: string): string => `('x' || replace(left(${id}::text, 13), '-', ''))::bit(48)::bigint`;
 
-const insertCalls = (rows: string): string => `
-  INSERT INTO log_arrivals (newest, size, calls)
-  SELECT extract(epoch FROM max(at)) * 1000, count(*), array_agg(id) FROM ${rows}
+const INSERT_CALLS = `
+  INSERT INTO log_arrivals (oldest, newest, size, calls)
+  SELECT extract(epoch FROM min(at)) * 1000, extract(epoch FROM max(at)) * 1000, count(*), array_agg(id) FROM added
   GROUP BY (at AT TIME ZONE 'UTC')::date ORDER BY 1`;
 
-const insertEvents = (rows: string): string => `
-  INSERT INTO log_arrivals (newest, size, calls, events)
-  SELECT max(ms), count(*), array_agg(call), array_agg(id) FROM (SELECT call, id, ${msOf('call')} AS ms FROM ${rows}) timed
+const INSERT_EVENTS = `
+  INSERT INTO log_arrivals (oldest, newest, size, calls, events)
+  SELECT min(ms), max(ms), count(*), array_agg(call), array_agg(id)
+  FROM (SELECT call, id, ${msOf('call')} AS ms FROM added) timed
   GROUP BY ms / ${DAY_MS} ORDER BY 1`;
 
-// An arrival lists the calls, or the events with their calls, that one statement added to one day of the log. `newest`
-// is the latest call's time in milliseconds. `position` and `token` are given after the commit. When a day is dropped,
-// its last arrival stays, emptied and with the next `expiry`. Position 0 holds nothing, and its token names the store.
+// An arrival lists the calls, or the events with their calls, that one statement added to one day of the log. `oldest`
+// and `newest` are its calls' times in milliseconds. `position` and `token` are given after the commit. When a day is
+// dropped, its last arrival stays, emptied and with the next `expiry`. Position 0 holds nothing, and its token names the
+// store. An arrival with `earlier` lists nothing: it stands for the rows that this table had of its day before the feed.
 //
 // Triggers write them, so that nodes of the last release do too while they are being replaced.
 const ARRIVALS = `
@@ -27,27 +27,39 @@ const ARRIVALS = `
     position bigint UNIQUE,
     token uuid,
     expiry integer,
+    oldest bigint,
     newest bigint NOT NULL,
     size integer NOT NULL,
     calls uuid[] NOT NULL,
-    events uuid[]
+    events uuid[],
+    earlier text
   );
   ALTER TABLE log_arrivals ALTER calls SET STORAGE EXTERNAL, ALTER events SET STORAGE EXTERNAL;
+  CREATE INDEX ON log_arrivals (oldest);
   CREATE INDEX ON log_arrivals (newest);
   CREATE INDEX ON log_arrivals (expiry) WHERE expiry IS NOT NULL;
   INSERT INTO log_arrivals (position, token, expiry, newest, size, calls) VALUES (0, gen_random_uuid(), 0, -1, 0, '{}');
 
-  CREATE FUNCTION log_calls_arrived() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${insertCalls('added')}; RETURN NULL; END $$;
-  CREATE FUNCTION log_events_arrived() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${insertEvents('added')}; RETURN NULL; END $$;
+  CREATE FUNCTION log_calls_arrived() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${INSERT_CALLS}; RETURN NULL; END $$;
+  CREATE FUNCTION log_events_arrived() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${INSERT_EVENTS}; RETURN NULL; END $$;
   CREATE TRIGGER arrived AFTER INSERT ON log_calls REFERENCING NEW TABLE AS added EXECUTE FUNCTION log_calls_arrived();
   CREATE TRIGGER arrived AFTER INSERT ON log_events REFERENCING NEW TABLE AS added EXECUTE FUNCTION log_events_arrived();
 `;
 
-// A `folded` change is one of the many that a large write made, which plain lists leave out. `named` has the entities
-// that an earlier release's bulk write named, since it gave them no changes of their own.
+const PARTITIONS = `
+  SELECT inhrelid::regclass::text AS partition, inhparent = 'log_calls'::regclass AS "ofCalls" FROM pg_inherits
+  WHERE inhparent IN ('log_calls'::regclass, 'log_events'::regclass) ORDER BY right(inhrelid::regclass::text, 8), 1`;
+
+/** Reads one row, however large the day is. */
+const insertEarlier = (partition: string, table: string, key: string): string => `
+  INSERT INTO log_arrivals (position, token, newest, size, calls, earlier)
+  SELECT (SELECT max(position) + 1 FROM log_arrivals), gen_random_uuid(), ${msOf(key)}, 1, '{}', '${table}'
+  FROM (SELECT ${key} FROM ${partition} ORDER BY ${key} DESC LIMIT 1) last`;
+
+// A `folded` change is one of the many that a large write made, which plain lists leave out. The last index finds a bulk
+// write by the entities that it names, which is all the record that an earlier release keeps of them.
 const CHANGES = `
-  ALTER TABLE changes ADD folded boolean NOT NULL DEFAULT false, ADD named jsonb;
-  UPDATE changes SET named = (detail -> 'entities')::jsonb WHERE action = 'imported';
+  ALTER TABLE changes ADD folded boolean NOT NULL DEFAULT false;
   DROP INDEX changes_kind_id_idx;
   CREATE INDEX ON changes (id) WHERE NOT folded;
   CREATE INDEX ON changes (kind, id) WHERE NOT folded;
@@ -55,14 +67,21 @@ const CHANGES = `
   CREATE INDEX ON changes (actor_key_id, id) WHERE NOT folded;
   CREATE INDEX ON changes (at) WHERE NOT folded;
   CREATE INDEX ON changes (revision);
-  CREATE INDEX ON changes USING gin (named) WHERE named IS NOT NULL;
+  CREATE INDEX changes_named_idx ON changes USING gin (((detail -> 'entities')::jsonb)) WHERE action = 'imported';
 `;
 
 export class Export1798800000007 implements MigrationInterface {
   async up(runner: QueryRunner): Promise<void> {
     await runner.query(ARRIVALS);
-    await backfill(runner, 'log_calls', 'id', insertCalls);
-    await backfill(runner, 'log_events', 'call', insertEvents);
+    // The triggers' locks keep loads out from here on.
+    for (const { partition, ofCalls } of (await runner.query(PARTITIONS)) as {
+      partition: string;
+      ofCalls: boolean;
+    }[]) {
+      await runner.query(
+        ofCalls ? insertEarlier(partition, 'log_calls', 'id') : insertEarlier(partition, 'log_events', 'call'),
+      );
+    }
     // Last, since it makes writes to the store wait.
     await runner.query(CHANGES);
   }
@@ -71,26 +90,8 @@ export class Export1798800000007 implements MigrationInterface {
     await runner.query(`
       DROP FUNCTION log_calls_arrived, log_events_arrived CASCADE;
       DROP TABLE log_arrivals;
-      DROP INDEX changes_revision_idx;
-      ALTER TABLE changes DROP folded, DROP named;
+      DROP INDEX changes_revision_idx, changes_named_idx;
+      ALTER TABLE changes DROP folded;
       CREATE INDEX ON changes (kind, id)`);
-  }
-}
-
-/** Makes arrivals for the rows that are stored already. The triggers' locks keep others out meanwhile. */
-async function backfill(
-  runner: QueryRunner,
-  table: string,
-  key: string,
-  insert: (rows: string) => string,
-): Promise<void> {
-  for (let after: string | undefined = FIRST_ID; after !== undefined;) {
-    const [end] = (await runner.query(
-      `SELECT ${key} AS id FROM ${table} WHERE ${key} > $1 ORDER BY ${key} OFFSET ${BACKFILL_ROWS - 1} LIMIT 1`,
-      [after],
-    )) as { id: string }[];
-    const rows = `(SELECT * FROM ${table} WHERE ${key} > $1 AND ${key} <= $2 ORDER BY ${key}) stored`;
-    await runner.query(insert(rows), [after, end?.id ?? FIRST_ID.replaceAll('0', 'f')]);
-    after = end?.id;
   }
 }

@@ -96,7 +96,7 @@ export function feedCases(context) {
       await expect(read({}, edited(0, v7()))).rejects.toThrow('from another store');
       await expect(read({}, edited(1, 2 ** 50))).rejects.toThrow('was restored');
       await expect(read({}, edited(2, v7()))).rejects.toThrow('was restored');
-      for (const cursor of ['x', edited(3, -1), edited(3, 2 ** 40)])
+      for (const cursor of ['x', edited(3, -1), edited(3, 2 ** 40), edited(5, 'x')])
         await expect(read({}, cursor)).rejects.toMatchObject({ code: 'MALFORMED_REQUEST' });
     });
   });

@@ -17,6 +17,10 @@ const ENTITY_TYPES = `
 
 const TOKEN_AT = 'SELECT token FROM changes JOIN revisions USING (revision) WHERE id = ';
 
+/** A bulk write of an earlier release has no `created`, and gave the entities that it names no changes of their own. */
+const isAbout = (subjects: string): string => `(subject = ANY(${subjects}) OR 
+  action = 'imported' AND (detail -> 'entities')::jsonb ?| ${subjects} AND detail -> 'created' IS NULL)`;
+
 interface IdRange {
   /** Both are excluded. */
   after: number;
@@ -75,7 +79,7 @@ export class ChangeHistory {
       ...where(revision, (number) => `revision = ${number}`),
       ...where(from && new Date(from), (time) => `at >= ${time}`),
       ...where(to && new Date(to), (time) => `at < ${time}`),
-      ...where(subject && (await this.subjectsOf(subject)), (all) => `(subject = ANY(${all}) OR named ?| ${all})`),
+      ...where(subject && (await this.subjectsOf(subject)), isAbout),
       unfolds ? 'true' : 'NOT folded',
     ];
     const rows = await this.database.query<Omit<Change, 'at'> & { at: Date; fits: boolean }>(

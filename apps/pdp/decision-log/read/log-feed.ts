@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { isUUID } from 'class-validator';
 import {
   PdpError,
   type FeedPage,
@@ -13,6 +14,7 @@ import { decodeCursor, encodeCursor } from '../../http/paging.js';
 import { malformed } from '../../http/validation.js';
 import { dateOf, dayOf, firstIdAt, partitionOf, timeOf, type Day } from '../days.js';
 import { numberArrivals } from '../write/arrivals.js';
+import { FIRST_KEY, earlierRows, type EarlierTable, type RowKey } from './earlier-rows.js';
 import { LogTables } from './log-tables.js';
 import { rangeOf, sliceOf, type CallSelection, type DaySlice, type SliceSql } from './selection.js';
 
@@ -22,6 +24,8 @@ interface Place {
   token: string;
   /** How many of the arrival's rows have been passed. */
   offset: number;
+  /** The last row passed, inside an arrival that stands for earlier rows. Its offset is 0 until all are passed. */
+  after?: RowKey;
 }
 
 interface Cursor extends Place {
@@ -36,6 +40,7 @@ interface ArrivalPart extends Place {
   newest: number;
   calls: string[];
   events: string[] | null;
+  earlier: EarlierTable | null;
 }
 
 const START = `
@@ -47,7 +52,7 @@ const START = `
 
 /** The $3 rows after offset $2 of position $1. `before` counts the rows of the page that precede an arrival. */
 const PARTS = `
-  SELECT position::float8, token, size, newest::float8, least(size, $3 - before) AS offset,
+  SELECT position::float8, token, size, newest::float8, earlier, least(size, $3 - before) AS offset,
     array_to_json(calls[1 - before : $3 - before]) AS calls, array_to_json(events[1 - before : $3 - before]) AS events
   FROM (
     SELECT *, (sum(size) OVER (ORDER BY position) - size - $2 * (min(position) OVER () = $1)::int)::int AS before
@@ -75,7 +80,7 @@ export class LogFeed {
     await numberArrivals(this.database);
     const from = timeOf(selection.lowId);
     const cursor = given ?? (await this.start(query.start === 'now' ? Number.MAX_SAFE_INTEGER : from));
-    const parts = await this.database.query<ArrivalPart>(PARTS, [cursor.position, cursor.offset, limit]);
+    const parts = await this.partsAfter(cursor, selection, limit);
 
     const items: LogRow[] = [];
     for (const day of new Set(parts.filter(({ calls }) => calls.length > 0).map(({ newest }) => dayOf(newest)))) {
@@ -88,9 +93,30 @@ export class LogFeed {
     return {
       // The sort is stable, and keeps an entry before its event.
       items: items.sort((a, b) => (a.decisionId < b.decisionId ? -1 : Number(a.decisionId > b.decisionId))),
-      nextCursor: encodeCursor([cursor.store, end.position, end.token, end.offset, expiry]),
+      nextCursor: encodeCursor([
+        cursor.store,
+        end.position,
+        end.token,
+        end.offset,
+        expiry,
+        ...(end.after ?? FIRST_KEY),
+      ]),
       more: end.position < last || end.offset < end.size,
     };
+  }
+
+  private async partsAfter(cursor: Cursor, selection: CallSelection, limit: number): Promise<ArrivalPart[]> {
+    const parts = await this.database.query<ArrivalPart>(PARTS, [cursor.position, cursor.offset, limit]);
+    const index = parts.findIndex(({ earlier, position }) => earlier && (position > cursor.position || !cursor.offset));
+    const part = parts[index];
+    if (!part?.earlier) return parts;
+    const { earlier: table, newest, position } = part;
+    const after = (position === cursor.position && cursor.after) || FIRST_KEY;
+    const slice = sliceOf(selection, dayOf(newest));
+    const { keys, next } = await earlierRows(this.tables, slice, { table, newest, after, limit });
+    const [calls, events] = [keys.map(([call]) => call), table === 'log_events' ? keys.map(([, id]) => id) : null];
+    // Only emptied or finished arrivals come before such a one.
+    return [{ ...part, calls, events, offset: next ? 0 : part.size, after: next }];
   }
 
   /** Just before the first arrival that has a call from that time on. */
@@ -177,9 +203,10 @@ function maySelect(slice: DaySlice, call: string, { principal, agentId, tool, at
 }
 
 function parseCursor(text: string): Cursor {
-  const [store, position, token, offset, expiry] = decodeCursor(text, ['', 0, '', 0, 0]);
-  if (offset < 0 || offset > 2 ** 30) throw malformed('cursor is not a nextCursor of this list');
-  return { store, position, token, offset, expiry };
+  const [store, position, token, offset, expiry, ...after] = decodeCursor(text, ['', 0, '', 0, 0, '', '']);
+  if (offset < 0 || offset > 2 ** 30 || !after.every((id) => isUUID(id, 'loose')))
+    throw malformed('cursor is not a nextCursor of this list');
+  return { store, position, token, offset, expiry, after };
 }
 
 function lostDays(days: Day[]): PdpError {

@@ -36,7 +36,7 @@ export async function expireArrivals(client: pg.ClientBase, day: Day): Promise<v
   await client.query(LOCK);
   const ofDay = `newest >= ${day * DAY_MS} AND newest < ${(day + 1) * DAY_MS} AND expiry IS NULL`;
   await client.query(`
-    UPDATE log_arrivals SET expiry = (SELECT max(expiry) + 1 FROM log_arrivals), calls = '{}', events = NULL
+    UPDATE log_arrivals SET expiry = (SELECT max(expiry) + 1 FROM log_arrivals), calls = '{}', events = NULL, earlier = NULL
     WHERE position = (SELECT max(position + 0) FROM log_arrivals WHERE ${ofDay});
     DELETE FROM log_arrivals WHERE ${ofDay}`);
 }
