@@ -37,6 +37,8 @@ export class CursorFile {
     this.path = exists ? realpathSync(name) : name;
     if (!lockFile(`${this.path}.lock`)) throw new PdpError('CONFLICT', `another export is using ${name}`);
     this.saved = existsSync(this.path) ? this.read(scope) : scope;
+    // A first run may end before its first page, and `--from 1h` would then skip the time until the next.
+    if (this.saved.cursor === undefined) this.write();
   }
 
   get cursor(): string | undefined {
@@ -51,6 +53,10 @@ export class CursorFile {
   save(cursor: string): void {
     if (cursor === this.saved.cursor) return;
     this.saved.cursor = cursor;
+    this.write();
+  }
+
+  private write(): void {
     const text = JSON.stringify({ ...this.saved, digest: digestOf(this.saved) }, null, 2);
     writeFileSync(`${this.path}.new`, `${text}\n`, { flush: true });
     renameSync(`${this.path}.new`, this.path);
@@ -64,6 +70,7 @@ export class CursorFile {
     const withoutTime = (each: object): unknown => JSON.parse(JSON.stringify({ ...each, from: undefined }));
     const startsEarlier = (filter.from ?? '') < (saved.filter.from ?? '');
     if (startsEarlier || !isDeepStrictEqual(withoutTime(filter), withoutTime(saved.filter))) {
+      if (saved.cursor === undefined) return { command, filter };
       const made = JSON.stringify(saved.filter);
       throw badInput(`${this.name} was made with other filters, ${made}; give those, or name another file`);
     }

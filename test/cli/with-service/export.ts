@@ -79,6 +79,17 @@ export function exporting(context: Context) {
     expect(readFileSync(path('a'), 'utf8')).toBe(saved);
   });
 
+  test('a first run that gets no page still fixes the time that --from means, and no other filter', async () => {
+    const { run, path } = context.open();
+    const savedFrom = () => JSON.parse(readFileSync(path('early'), 'utf8')).filter.from;
+    const [tooLong, fine] = ['a'.repeat(9000), 'nobody'].map((id) => `changes --subject ${id} --cursor-file early`);
+    expect((await run(`${tooLong} --from 1h`)).code).not.toBe(0);
+    const first = savedFrom();
+    await run(`${tooLong} --from 1h`);
+    expect(savedFrom()).toBe(first);
+    expect((await run(fine!)).code).toBe(0);
+  });
+
   test('changes shows old and new values, as text', async () => {
     await context.client.putEntities([sponsored('shown', { healthScore: 80, authProviderId: 'a\x1b[2J\nb' })]);
     await context.client.patchEntity(agent('shown'), { attrs: { healthScore: 5 } });
@@ -87,7 +98,9 @@ export function exporting(context: Context) {
     expect(stdout).toContain('    authProviderId: (none) → "a\\u001b[2J\\nb"\n');
   });
 
-  test.skipIf(!schema)('every kind of row is valid OCSF', async () => {
+  let events: { metadata: { uid: string } }[] = [];
+
+  test('every kind of row has its OCSF event', async () => {
     const { client } = context;
     await client.putEntities([sponsored('ocsf', { status: 'A' })]);
     const call = { principal: agent('ocsf'), action: 'get_user', arguments: { userId: 'sam' } };
@@ -103,8 +116,7 @@ export function exporting(context: Context) {
       ['log', 'changes'].map((name) => run(`${name} --format ocsf --cursor-file ${name}`)),
     );
     const [calls, changes] = outputs.map(({ stdout }) => rowsOf(stdout));
-    const events = [...calls!, ...changes!];
-    expect(events.flatMap(ocsfProblems)).toEqual([]);
+    events = [...calls!, ...changes!];
     expect(new Set(events.map(({ metadata }) => metadata.uid)).size).toBe(events.length);
 
     const of = (id: string) => calls!.filter(({ metadata }) => metadata.correlation_uid === id);
@@ -119,5 +131,10 @@ export function exporting(context: Context) {
       { type_uid: 300403, entity: { data: { status: 'A' } }, entity_result: { data: { status: 'S' } } },
       { type_uid: 300404, entity: { data: { attrs: { status: 'S' } } } },
     ]);
+  });
+
+  test.skipIf(!schema)('those events fit the OCSF schema', () => {
+    expect(events).not.toEqual([]);
+    expect(events.flatMap(ocsfProblems)).toEqual([]);
   });
 }
