@@ -6,7 +6,7 @@ import { decideAndLog } from '#support/log-traffic';
 import { CLI, Program, eventually } from '#support/processes';
 import { eventOf } from '../../log/helpers.js';
 import { agent, person, sponsored } from '../helpers.js';
-import { ocsfProblems, schema } from '../ocsf-schema.js';
+import { ocsfEvent } from '../ocsf-schema.js';
 import type { Context } from './context.js';
 
 const rowsOf = (text: string) =>
@@ -98,9 +98,7 @@ export function exporting(context: Context) {
     expect(stdout).toContain('    authProviderId: (none) → "a\\u001b[2J\\nb"\n');
   });
 
-  let events: { metadata: { uid: string } }[] = [];
-
-  test('every kind of row has its OCSF event', async () => {
+  test('every kind of row has a valid OCSF event', async () => {
     const { client } = context;
     await client.putEntities([sponsored('ocsf', { status: 'A' })]);
     const call = { principal: agent('ocsf'), action: 'get_user', arguments: { userId: 'sam' } };
@@ -116,7 +114,8 @@ export function exporting(context: Context) {
       ['log', 'changes'].map((name) => run(`${name} --format ocsf --cursor-file ${name}`)),
     );
     const [calls, changes] = outputs.map(({ stdout }) => rowsOf(stdout));
-    events = [...calls!, ...changes!];
+    const events = [...calls!, ...changes!];
+    expect(events.flatMap((event) => ocsfEvent.safeParse(event).error?.issues ?? [])).toEqual([]);
     expect(new Set(events.map(({ metadata }) => metadata.uid)).size).toBe(events.length);
 
     const of = (id: string) => calls!.filter(({ metadata }) => metadata.correlation_uid === id);
@@ -131,10 +130,5 @@ export function exporting(context: Context) {
       { type_uid: 300403, entity: { data: { status: 'A' } }, entity_result: { data: { status: 'S' } } },
       { type_uid: 300404, entity: { data: { attrs: { status: 'S' } } } },
     ]);
-  });
-
-  test.skipIf(!schema)('those events fit the OCSF schema', () => {
-    expect(events).not.toEqual([]);
-    expect(events.flatMap(ocsfProblems)).toEqual([]);
   });
 }
