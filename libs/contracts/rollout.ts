@@ -1,5 +1,5 @@
 import type { Verdict } from './decisions.js';
-import type { EntityRef } from './entities.js';
+import { TYPES, type EntityRef } from './entities.js';
 import type { LogEntry, TimeRange } from './log.js';
 import type { PolicyInput } from './policies.js';
 import type { PageQuery } from './service.js';
@@ -20,8 +20,16 @@ export type ReplayCounts = Record<CallChange, number>;
 /** The changes after which a call no longer runs at once. */
 export const REFUSING_CHANGES = ['newlyRefused', 'newlyLimited', 'newlyWaiting'] as const;
 
-/** The ways in which a principal's access to a tool can change. A tool has one at most. */
-export const TOOL_CHANGES = ['lost', 'gained', 'approvalAdded', 'approvalRemoved', 'narrowed', 'widened'] as const;
+/** The ways in which a principal's access to a tool can change. A tool has one at most. `changed` can go either way. */
+export const TOOL_CHANGES = [
+  'lost',
+  'gained',
+  'approvalAdded',
+  'approvalRemoved',
+  'narrowed',
+  'widened',
+  'changed',
+] as const;
 export type ToolChangeKind = (typeof TOOL_CHANGES)[number];
 
 export const ACCESS_CHANGES = [...TOOL_CHANGES, 'entersShare', 'leavesShare'] as const;
@@ -108,6 +116,13 @@ export interface ShareChange {
   sample: NamedPrincipal[];
 }
 
+/** A way in which a tool may change for people or for agents, though it does so for none who calls it directly. */
+export interface IndirectChange {
+  tool: string;
+  principalType: string;
+  change: 'widened' | 'narrowed';
+}
+
 export interface AccessPreview {
   /** The people and agents in the directory. */
   total: number;
@@ -115,6 +130,8 @@ export interface AccessPreview {
   principals: Record<AccessChangeKind, number>;
   /** The same for each tool that changes for anyone, the most affected first. */
   byTool: (Record<ToolChangeKind, number> & { tool: string })[];
+  /** What may change through an agent's client, with a token's groups or scopes, or for a caller that isn't stored. */
+  indirect: IndirectChange[];
   shares: ShareChange[];
   /** The first principals of each kind of change, agents before people. */
   sample: AccessChange[];
@@ -152,11 +169,11 @@ export interface ImpactCounts {
   wouldTrim: number;
 }
 
-/** Calls that the counts leave out, or don't count by the policy's current text. */
+/** Calls that were not measured with the policy's current text. */
 export interface ImpactGaps {
-  /** The log has only another version's result. */
+  /** The log has only another version's result, and they are counted by that. */
   otherVersion: number;
-  /** The log has no result. */
+  /** The log can't tell what the policy does to them. They are counted as unchanged. */
   notEvaluated: number;
 }
 
@@ -169,8 +186,7 @@ export interface Impact extends ImpactCounts, ImpactGaps, Breakdown<ImpactCounts
   sample: (Omit<ChangedCall, 'change'> & { change: keyof ImpactCounts })[];
 }
 
-/** A count is null where the logged results can't tell. The policy's own impact has it. */
-export type RankedImpact = Record<keyof ImpactCounts, number | null> & ImpactGaps & { policyId: string };
+export type RankedImpact = ImpactCounts & ImpactGaps & { policyId: string };
 
 /** The impact of every ACTIVE policy that isn't FULL, the largest first. */
 export interface ImpactRanking {
@@ -182,4 +198,24 @@ export interface ImpactRanking {
 export function describeToolAccess({ allowed, approval }: ToolAccess): string {
   const calls = { none: 'no calls', some: 'some calls', all: 'all calls' }[allowed];
   return calls + { none: '', some: ', sometimes with approval', all: ', always with approval' }[approval];
+}
+
+/** A sentence for each type of principal and each direction. `listOf` writes the tools. */
+export function describeIndirect(changes: IndirectChange[], listOf: (tools: string[]) => string): string[] {
+  return [TYPES.human, TYPES.agent].flatMap((type) =>
+    (['widened', 'narrowed'] as const).flatMap((direction) => {
+      const tools = changes.filter(({ principalType, change }) => principalType === type && change === direction);
+      if (tools.length === 0) return [];
+      const who =
+        type === TYPES.human
+          ? "People who call through an agent, have a token's groups or scopes, or aren't in the directory"
+          : "Agents that have a token's groups or scopes, or are added later,";
+      return `${who} may ${direction === 'widened' ? 'gain' : 'lose'} calls of ${listOf(tools.map(({ tool }) => tool))}.`;
+    }),
+  );
+}
+
+/** Whether a ranked policy's zeros mean "not measured", and not "no change". */
+export function isUnmeasured({ policyId: _id, otherVersion, notEvaluated, ...counts }: RankedImpact): boolean {
+  return otherVersion + notEvaluated > 0 && Object.values(counts).every((calls) => calls === 0);
 }

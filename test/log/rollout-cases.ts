@@ -161,14 +161,26 @@ export function rolloutCases(context) {
         return { own: figures(await client.getImpact('late', { from })), ranked: figures(ranked) };
       };
       await client.createPolicy({ id: 'late', cedar: `${cedar};` });
-      expect(await impact()).toEqual({ own: [2, 0, 0], ranked: [null, 0, 3] });
+      expect(await impact()).toEqual({ own: [2, 0, 0], ranked: [0, 0, 3] });
       await logged(client, calls);
       await client.updatePolicy('late', { name: 'Renamed' });
       expect(await impact()).toEqual({ own: [4, 0, 0], ranked: [2, 0, 3] });
       await client.updatePolicy('late', { cedar: onQuery('x') });
       await logged(client, calls);
-      expect(await impact()).toEqual({ own: [1, 2, 2], ranked: [3, 2, 4] });
+      expect(await impact()).toEqual({ own: [3, 2, 2], ranked: [3, 2, 4] });
       await expect(client.getImpact('missing')).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    });
+
+    test('impact takes the other policies as they were, for calls with a result and without', async () => {
+      const calls = Array.from({ length: 12 }, () => ({ principal: person('person-1'), action: 'list_my_requests' }));
+      const cedar = `forbid (principal, action == ${tool('list_my_requests')}, resource);`;
+      const { from } = (await logged(client, calls)).range;
+      await client.createPolicy({ id: 'late', cedar });
+      const { answers } = await logged(client, calls.slice(0, 3));
+      await client.createPolicy({ id: 'since', cedar, enforcementMode: 'FULL' });
+      const impact = await client.getImpact('late', { from });
+      expect(impact).toMatchObject({ wouldRefuse: 15, byPrincipal: [{ wouldRefuse: 15 }], notEvaluated: 0 });
+      expect([impact.sample.length, impact.sample[0].decisionId]).toEqual([10, answers[2].decisionId]);
     });
 
     test('targets are logged and replayed, and a rule on a raw argument is not guessed at', async () => {

@@ -13,6 +13,7 @@ const condition = fc.constantFrom(
   'true',
   'principal in Openiam::Group::"staff"',
   '!(principal in Openiam::Group::"from-token")',
+  'principal in Openiam::Group::"from-token"',
   'context.mcp.destructive',
   'context.mcp.agentNhiId != ""',
   'context.remembered.contains("seen")',
@@ -106,6 +107,17 @@ async function send(requests, mayWait) {
   return sent;
 }
 
+const KINDS_THAT = {
+  widened: ['gained', 'widened', 'approvalRemoved', 'changed'],
+  narrowed: ['lost', 'narrowed', 'approvalAdded', 'changed'],
+};
+
+/** Undefined where a limit or a budget decided. */
+function easeOf({ allowed, reason }) {
+  if (reason === 'LIMIT_REACHED' || reason === 'POLICY_ERROR') return undefined;
+  return allowed ? 2 : reason === 'APPROVAL_REQUIRED' ? 1 : 0;
+}
+
 function changeOf(before, after) {
   const stateOf = ({ allowed, reason }) =>
     allowed ? 'allowed' : reason === 'APPROVAL_REQUIRED' ? 'waiting' : 'refused';
@@ -122,7 +134,9 @@ test(
   'a preview names exactly the calls and tools that differ once the change is applied',
   { timeout: 10_000 * RUNS },
   async () => {
-    const seen = Object.fromEntries([...CALL_CHANGES, 'unchanged', 'gained', 'lost'].map((kind) => [kind, 0]));
+    const seen = Object.fromEntries(
+      [...CALL_CHANGES, 'unchanged', 'gained', 'lost', 'direct', 'indirect'].map((kind) => [kind, 0]),
+    );
     let rounds = 0;
 
     const property = fc.asyncProperty(round, async ({ stored, added, prune, calls }) => {
@@ -170,7 +184,7 @@ test(
         allOf((page) => client.listAccessChanges({ ...change, ...page })),
       ]);
 
-      await client.applyPolicies({ policies: written, prune: true, force: true }, { ifRevision: preview.revision });
+      await client.applyPolicies({ ...change, force: true }, { ifRevision: preview.revision });
       await Promise.all(principals.map((principal) => client.clearUsage(principal)));
       const after = await send(requests, JSON.stringify([policies, written]).includes('unless_approved'));
       const toolsAfter = await toolLists();
@@ -193,6 +207,24 @@ test(
         !/amount|found/.test(cedar) || (status === 'ACTIVE' && !/sum=/.test(cedar));
       const newTexts = [...added, ...stored.flatMap(([, how]) => (how.cedar ? { ...how, status: 'ACTIVE' } : []))];
       if (policies.every(isMeasured) && !newTexts.some(readsArguments)) expect(preview.notReplayable).toBe(0);
+
+      // A call that changes by the policies alone shows among the tools too, in the same direction.
+      const hasNames = ['unless_remembered', 'remembered.contains'].every((text) =>
+        JSON.stringify([policies, written]).includes(text),
+      );
+      for (const [n, { principal, action, mcp, entities }] of hasNames ? [] : requests.entries()) {
+        const [was, is] = [before, after].map(({ answers }) => easeOf(answers[n]));
+        if (was === undefined || is === undefined || was === is) continue;
+        const direction = is > was ? 'widened' : 'narrowed';
+        const isDirect = !mcp && !entities;
+        const found = access
+          .filter((item) => (isDirect ? item.principal.id === principal.id : item.principal.type === principal.type))
+          .flatMap(({ tools }) => tools)
+          .concat(isDirect ? [] : preview.access.indirect.filter((each) => each.principalType === principal.type))
+          .some((each) => each.tool === action && KINDS_THAT[direction].includes(each.change));
+        expect(found, `call ${n} is ${direction}`).toBe(true);
+        seen[isDirect ? 'direct' : 'indirect']++;
+      }
 
       for (const [n, { id }] of principals.entries()) {
         const changes = access.find(({ principal }) => principal.id === id)?.tools ?? [];

@@ -83,7 +83,7 @@ describe('a change as it would be stored', () => {
     await store(policy);
     expect(await client.getImpact('no-mail', range)).toMatchObject({ total: 72, wouldRefuse: 67, notEvaluated: 0 });
     expect((await client.getImpactRanking(range)).items).toContainEqual(
-      expect.objectContaining({ policyId: 'no-mail', wouldRefuse: null, notEvaluated: 72 }),
+      expect.objectContaining({ policyId: 'no-mail', wouldRefuse: 0, notEvaluated: 72 }),
     );
   });
 
@@ -265,7 +265,7 @@ describe('state', () => {
       { policyId: 'masks', wouldRefuse: 0, wouldTrim: 3 },
       { policyId: 'redacts', wouldRefuse: 0, wouldRedact: 3 },
       { policyId: 'waits', wouldRefuse: 0, wouldWait: 3 },
-      { policyId: 'limits', wouldRefuse: null, wouldLimit: null },
+      { policyId: 'limits', wouldRefuse: 0, wouldLimit: 0, notEvaluated: 3 },
     ]);
     for (const { policyId, ...counts } of items.slice(0, 3))
       expect(await client.getImpact(policyId, range)).toMatchObject(counts);

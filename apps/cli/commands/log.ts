@@ -85,8 +85,8 @@ export function addLogCommands(program: Command): void {
 }
 
 const refusedByNote = (id: string): string =>
-  `These calls went through, and the results logged for ${id} at the time refuse or hold them. "impact ${id}" decides ` +
-  `the calls again under today's policies, so its counts can differ. For what it did refuse: --policy ${id} --decision deny`;
+  `These calls went through, and the results logged for ${id} at the time refuse or hold them. "impact ${id}" also ` +
+  `counts the calls from before its present text was active. For what it did refuse: --policy ${id} --decision deny`;
 
 async function showEntry(id: string, { json, ...others }: LogOptions): Promise<void> {
   if (Object.keys(others).length > 0) throw badInput('a decision id takes no option but --json');

@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { isUnmeasured } from '#client';
 import type { ImpactCounts, PolicyInput, RankedImpact, TimeRange } from '#client';
 import { choice, defineWithJson, integer, pastInstant, repeated, withTimeRange, jsonObject } from '../options.js';
 import { mapRequests } from '../paging.js';
@@ -101,12 +102,12 @@ async function showImpact(id: string | undefined, { json, ...range }: JsonOption
         ...Object.fromEntries(
           (Object.keys(IMPACT_LABELS) as (keyof ImpactCounts)[]).map((kind) => [
             IMPACT_LABELS[kind].toUpperCase(),
-            (item: RankedImpact) => item[kind] ?? 'not measured',
+            (item: RankedImpact) => (isUnmeasured(item) ? 'not measured' : item[kind]),
           ]),
         ),
         'NEEDS REPLAY': unmeasured,
       }),
-      ranking.items.some((item) => Object.values(item).includes(null)) &&
+      ranking.items.some((item) => unmeasured(item) > 0) &&
         'To measure a policy by deciding the calls again, run: mcp-pdp impact <policy>',
     ),
   );

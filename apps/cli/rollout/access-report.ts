@@ -1,4 +1,4 @@
-import { TOOL_CHANGES, describeToolAccess } from '#client';
+import { TOOL_CHANGES, describeIndirect, describeToolAccess } from '#client';
 import type { AccessChange, AccessChangeKind, AccessPreview, NamedPrincipal, ShareChange } from '#client';
 import { withName } from '../names.js';
 import { count, fields, oneLine, paragraphs, shortList, table } from '../terminal/output.js';
@@ -10,6 +10,7 @@ const LABELS: Record<AccessChangeKind, string> = {
   approvalRemoved: 'needs less approval',
   narrowed: 'fewer calls',
   widened: 'more calls',
+  changed: 'other calls',
   entersShare: 'enters the share',
   leavesShare: 'leaves the share',
 };
@@ -20,6 +21,7 @@ const COUNT_LABELS = {
   approvalRemoved: 'Need approval for less',
   narrowed: 'May make fewer calls of a tool',
   widened: 'May make more calls of a tool',
+  changed: 'May make other calls of a tool',
 };
 export const SHOWN_ROWS = 8;
 
@@ -52,7 +54,7 @@ export const ACCESS_COLUMNS: Record<string, (row: AccessRow) => string | undefin
   AFTER: ({ after }) => after,
 };
 
-export function describeAccess({ total, principals, byTool, shares, sample }: AccessPreview): string {
+export function describeAccess({ total, principals, byTool, indirect, shares, sample }: AccessPreview): string {
   const found = TOOL_CHANGES.filter((kind) => principals[kind] > 0);
   const everyone = count(total, 'person or agent', 'people and agents');
   const examples = found.flatMap((change) =>
@@ -66,7 +68,7 @@ export function describeAccess({ total, principals, byTool, shares, sample }: Ac
   );
   return paragraphs(
     found.length === 0
-      ? `Of ${everyone} in the directory, none gains or loses a tool.`
+      ? `Of ${everyone} in the directory, none gains or loses a tool${indirect.length > 0 ? ' when calling directly' : ''}.`
       : `Of ${everyone} in the directory:\n${fields(Object.fromEntries(found.map((kind) => [`  ${COUNT_LABELS[kind]}`, principals[kind]])))}`,
     table(byTool.slice(0, SHOWN_ROWS), { TOOL: (row) => row.tool, ...Object.fromEntries(counts) }, ''),
     table(
@@ -78,6 +80,7 @@ export function describeAccess({ total, principals, byTool, shares, sample }: Ac
       },
       '',
     ),
+    describeIndirect(indirect, shortList).map(oneLine).join('\n'),
     shares.map(describeShare).join('\n'),
   );
 }

@@ -20,7 +20,9 @@ export const mostRefused = (replay: Replay): number =>
 export function breaksBounds(preview: Preview, { maxNewlyRefused, maxNewlyAllowed }: Bounds, when = ''): boolean {
   const { newlyAllowed, obligationsLost, mayBeRefused, mayBeAllowed, access } = preview;
   const refused = mostRefused(preview);
-  const tools = sum(access.byTool.map((row) => row.gained + row.widened + row.approvalRemoved));
+  const tools =
+    sum(access.byTool.map((row) => row.gained + row.widened + row.changed + row.approvalRemoved)) +
+    access.indirect.filter(({ change }) => change === 'widened').length;
   const broken: string[] = [];
   if (refused > (maxNewlyRefused ?? Infinity)) {
     broken.push(

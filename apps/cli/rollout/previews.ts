@@ -26,7 +26,9 @@ export function runPreview(client: PdpClient, request: PreviewRequest, signal?: 
 /** Whether any call, tool or share changes, or may. */
 export function findsChange(preview: Preview): boolean {
   return (
-    CALL_CHANGES.some((kind) => preview[kind] > 0) || ACCESS_CHANGES.some((kind) => preview.access.principals[kind] > 0)
+    CALL_CHANGES.some((kind) => preview[kind] > 0) ||
+    ACCESS_CHANGES.some((kind) => preview.access.principals[kind] > 0) ||
+    preview.access.indirect.length > 0
   );
 }
 

@@ -44,9 +44,9 @@ export const unmeasured = (impact: Pick<Impact, 'notEvaluated' | 'otherVersion'>
 
 export function describeImpact(id: string, impact: Impact): string {
   return paragraphs(
-    describeCalls(`Impact of ${id} as FULL, under today's policies and directory, on`, impact, IMPACT_LABELS),
+    describeCalls(`Impact of ${id} as FULL, on`, impact, IMPACT_LABELS),
     unmeasured(impact) > 0 &&
-      `${count(unmeasured(impact), 'call is', 'calls are')} not counted: the outcome hangs on data that was not logged.`,
+      `${count(unmeasured(impact), 'call is', 'calls are')} not measured with its present text: the outcome hangs on data that was not logged.`,
   );
 }
 

@@ -178,7 +178,7 @@ export function DecisionLog(): ReactNode {
         {params.refusedBy && (
           <Notice tone="info">
             These calls went through, and the results logged for the policy at the time refuse or hold them. Its impact
-            decides the calls again under today's policies, so the counts can differ.
+            also counts the calls from before its present text was active.
           </Notice>
         )}
         <PagedTable label="Logged calls" pages={pages} columns={columns} empty={empty} />
@@ -210,7 +210,7 @@ function PolicyImpact({ policyId, period, exact, onCalculate }: ImpactProps): Re
   return (
     <Card
       title="Policy impact"
-      lead="What one policy does, once fully enforced, to the calls in the period chosen below, decided again under today's policies."
+      lead="What one policy does, once fully enforced, to the calls in the period chosen below."
       actions={form}
     >
       {policyId && <Calculated policyId={policyId} period={period} exact={exact} />}

@@ -2,7 +2,7 @@ import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { CircleCheck, ShieldCheck } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
-import type { ImpactCounts, ImpactRanking, Ranked } from '#client';
+import { isUnmeasured, type ImpactCounts, type ImpactRanking, type Ranked } from '#client';
 import { api } from '../data/session';
 import { rangeOf } from '../data/time-range';
 import { pathTo, policyPath } from '../data/url';
@@ -23,7 +23,7 @@ const IMPACT_COLUMNS: Column<ImpactRanking['items'][number]>[] = [
   ...(Object.keys(IMPACT_KINDS) as (keyof ImpactCounts)[]).map((kind): Column<ImpactRanking['items'][number]> => ({
     title: IMPACT_KINDS[kind].label,
     kind: 'number',
-    cell: (row) => amount(row[kind]),
+    cell: (row) => amount(isUnmeasured(row) ? null : row[kind]),
   })),
 ];
 
@@ -35,7 +35,7 @@ function PolicyName({ id, partial }: { id: string; partial: boolean }): ReactNod
         {id}
       </Link>
       <span className="muted">{name !== id && name}</span>
-      {partial && <Badge tone="warn">Newer than some calls: replay it</Badge>}
+      {partial && <Badge tone="warn">Some calls not measured: open it</Badge>}
     </span>
   );
 }

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { ACCESS_CHANGES, TOOL_CHANGES } from '#client';
+import { ACCESS_CHANGES, TOOL_CHANGES, describeIndirect } from '#client';
 import type { AccessChange, AccessChangeKind, AccessPreview, Page, PageQuery, ShareChange } from '#client';
 import { count, counted } from '../ui/format';
 import { Badge, Ref } from '../ui/labels';
@@ -14,6 +14,7 @@ const KINDS: ChangeKinds<AccessChangeKind> = {
   approvalRemoved: { label: 'Needs less approval for', tone: 'good' },
   narrowed: { label: 'Fewer calls of', tone: 'warn' },
   widened: { label: 'More calls of', tone: 'good' },
+  changed: { label: 'Other calls of', tone: 'warn' },
   entersShare: { label: 'Enters the share of', tone: 'info' },
   leavesShare: { label: 'Leaves the share of', tone: 'plain' },
 };
@@ -24,6 +25,7 @@ const TOTALS = {
   approvalRemoved: 'need approval for less',
   narrowed: 'may make fewer calls of a tool',
   widened: 'may make more calls of a tool',
+  changed: 'may make other calls of a tool',
 };
 
 function subjectsOf(item: AccessChange, kind: AccessChangeKind): string[] {
@@ -72,7 +74,7 @@ interface Props {
 }
 
 /** Who gains or loses which tools, whether or not they ever called. */
-export function ChangedAccess({ access: { total, principals, byTool, sample }, list }: Props): ReactNode {
+export function ChangedAccess({ access: { total, principals, byTool, indirect, sample }, list }: Props): ReactNode {
   const found = TOOL_CHANGES.filter((kind) => principals[kind] > 0);
   const totals = found.map((kind) => `${count(principals[kind])} will ${TOTALS[kind]}`).join(', ');
   type Row = (typeof byTool)[number];
@@ -80,8 +82,11 @@ export function ChangedAccess({ access: { total, principals, byTool, sample }, l
     <>
       <p>
         Of {counted(total, 'person or agent', 'people and agents')} in the directory,{' '}
-        {totals || 'none gains or loses a tool'}.
+        {totals || `none gains or loses a tool${indirect.length > 0 ? ' when calling directly' : ''}`}.
       </p>
+      {describeIndirect(indirect, (tools) => tools.join(', ')).map((sentence) => (
+        <p key={sentence}>{sentence}</p>
+      ))}
       <SampleTable
         label="Changed access"
         columns={COLUMNS}

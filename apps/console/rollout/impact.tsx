@@ -40,7 +40,8 @@ export function ImpactView({ query }: { query: UseQueryResult<Impact> }): ReactN
         <>
           {gapsOf(impact) > 0 && (
             <Notice tone="warn">
-              Not counted, because the outcome hangs on data that was not logged: {counted(gapsOf(impact), 'call')}.
+              Not measured with the present text, because the outcome hangs on data that was not logged:{' '}
+              {counted(gapsOf(impact), 'call')}.
             </Notice>
           )}
           <ChangedCalls kinds={IMPACT_KINDS} result={impact} uncounted={gapsOf(impact)} />

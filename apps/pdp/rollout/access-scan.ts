@@ -5,11 +5,20 @@ import type {
   AccessChangeKind,
   AccessPreview,
   EntityRef,
+  IndirectChange,
   NamedPrincipal,
   ShareChange,
   ToolChange,
 } from '#contracts';
-import { PersonProfiles, sharesOf, shareStepsOf, toolChangesOf, toolsInScope } from '#engine';
+import {
+  directionsOf,
+  indirectChangesOf,
+  PersonProfiles,
+  sharesOf,
+  shareStepsOf,
+  toolChangesOf,
+  toolsInScope,
+} from '#engine';
 import type { Pair, PolicyChange, ShareStep, Tool } from '#engine';
 import type { Pacer } from '../pacer.js';
 import { positionOf, type SortedIds } from '../store/sorted-ids.js';
@@ -79,9 +88,17 @@ export class AccessScan {
       const kinds = kindsOf(item);
       if (kinds.some((kind) => principals[kind] < SAMPLE_SIZE)) sample.push(withName(this.change, item));
       for (const kind of kinds) principals[kind]++;
-      tools.add(item.tools);
+      tools.add(item);
     });
-    return { total, principals, byTool: tools.byTool(), shares, sample };
+    const byTool = tools.byTool();
+    const indirect: IndirectChange[] = [];
+    for (const tool of this.tools) {
+      for (const type of PRINCIPAL_TYPES) {
+        if (this.pacer.due) await this.pacer.pause();
+        indirect.push(...indirectChangesOf(this.change, tool, type).filter((each) => !tools.has(each)));
+      }
+    }
+    return { total, principals, byTool, indirect, shares, sample };
   }
 
   /** Gives `visit` each principal after `last`, changed or not, until it returns true. */
@@ -130,8 +147,12 @@ export class AccessScan {
 class ToolTally {
   private readonly lists = new Map<ToolChange[], number>();
   private readonly rows = new Map<string, AccessPreview['byTool'][number]>();
+  private readonly directions = new Set<string>();
+  private principalType = '';
 
-  add(changes: ToolChange[]): void {
+  add({ principal, tools: changes }: AccessChange): void {
+    if (principal.type !== this.principalType) this.flush();
+    this.principalType = principal.type;
     if (this.lists.set(changes, (this.lists.get(changes) ?? 0) + 1).size > MAX_COUNTED_LISTS) this.flush();
   }
 
@@ -142,11 +163,17 @@ class ToolTally {
     return [...this.rows.values()].toSorted((a, b) => size(b) - size(a) || (a.tool < b.tool ? -1 : 1));
   }
 
+  /** Whether the tool changes in that way for a principal of that type. Call `byTool` first. */
+  has({ principalType, change, tool }: IndirectChange): boolean {
+    return this.directions.has(`${principalType} ${change} ${tool}`);
+  }
+
   private flush(): void {
     for (const [changes, principals] of this.lists) {
       for (const { tool, change } of changes) {
         if (!this.rows.has(tool)) this.rows.set(tool, { tool, ...zerosFor(TOOL_CHANGES) });
         this.rows.get(tool)![change] += principals;
+        for (const direction of directionsOf(change)) this.directions.add(`${this.principalType} ${direction} ${tool}`);
       }
     }
     this.lists.clear();

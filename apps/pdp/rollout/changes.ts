@@ -1,5 +1,6 @@
 import type { Breakdown } from '#contracts';
 import type { Directory } from '#engine';
+import type { StoredOutcome } from '../decision-log/format.js';
 import { copyString } from '../decision-log/read/call-pages.js';
 import type { FoundCall } from './call-scan.js';
 
@@ -18,6 +19,7 @@ export function zerosFor<Change extends string>(changes: readonly Change[]): Cou
 /** Counts changed calls in all, by principal and by tool, and keeps the last few of each kind. */
 export class ChangeTally<Change extends string> {
   private readonly totals: Counts<Change>;
+  private readonly sampled: Counts<Change>;
   private readonly behindShadowGate: Counts<Change>;
   private readonly principals: TopCounts<Change>;
   private readonly tools: TopCounts<Change>;
@@ -26,6 +28,7 @@ export class ChangeTally<Change extends string> {
   constructor(changes: readonly Change[]) {
     const zeros = zerosFor(changes);
     this.totals = { ...zeros };
+    this.sampled = { ...zeros };
     this.behindShadowGate = { ...zeros };
     this.principals = new TopCounts(zeros);
     this.tools = new TopCounts(zeros);
@@ -34,11 +37,21 @@ export class ChangeTally<Change extends string> {
 
   add(call: FoundCall<Change>): void {
     const { change, outcome } = call;
-    this.latest.get(change)![this.totals[change]++ % SAMPLE_SIZE] = call;
-    if (outcome.gateMode === 'SHADOW') this.behindShadowGate[change]++;
-    this.tools.add(outcome.action, change);
+    this.latest.get(change)![this.sampled[change]++ % SAMPLE_SIZE] = call;
+    this.addToOutcome(change, outcome, 1);
+    this.addToPrincipal(change, outcome.principalType, call.principalId, 1);
+  }
+
+  /** With `addToPrincipal`, for calls that the database has counted. They are not sampled. */
+  addToOutcome(change: Change, { gateMode, action }: StoredOutcome, calls: number): void {
+    this.totals[change] += calls;
+    if (gateMode === 'SHADOW') this.behindShadowGate[change] += calls;
+    this.tools.add(action, change, calls);
+  }
+
+  addToPrincipal(change: Change, type: string, id: string, calls: number): void {
     // A Cedar type name has no space.
-    this.principals.add(`${outcome.principalType} ${call.principalId}`, change);
+    this.principals.add(`${type} ${id}`, change, calls);
   }
 
   /** The newest first. */
@@ -72,10 +85,10 @@ class TopCounts<Change extends string> {
 
   constructor(private readonly zeros: Readonly<Counts<Change>>) {}
 
-  add(key: string, change: Change): void {
+  add(key: string, change: Change, calls: number): void {
     const entry = this.tracked.get(key) ?? this.track(key);
-    entry.calls++;
-    entry.counts[change]++;
+    entry.calls += calls;
+    entry.counts[change] += calls;
   }
 
   top(): KeyCounts<Change>[] {

@@ -1,5 +1,5 @@
-import { mapValues, type ImpactCounts, type RankedImpact } from '#contracts';
-import type { PolicyFinding, Rule } from '#engine';
+import type { ImpactCounts, RankedImpact } from '#contracts';
+import { isHeldSafeguard, type PolicyFinding, type Rule } from '#engine';
 import { findingsOf, type StoredOutcome } from '../decision-log/format.js';
 import type { LogTables } from '../decision-log/read/log-tables.js';
 import { changeOnPromotion, IMPACT_CHANGES, type ImpactChange } from '../decision-log/read/promotion.js';
@@ -19,6 +19,20 @@ interface CallGroup {
   outcomeId: string;
   period: number;
   calls: number;
+  /** In milliseconds. */
+  newest: number;
+  /** False when the outcome is sure to hold no result of the policies. */
+  relevant: boolean;
+}
+
+export interface ChangedGroup extends CallGroup {
+  outcome: StoredOutcome;
+  change: ImpactChange;
+}
+
+/** What a limit or a remembered name does to a call depends on the calls before it. */
+export function dependsOnOrder({ safeguard }: Rule): boolean {
+  return (safeguard?.limit ?? safeguard?.memory) !== undefined;
 }
 
 interface PolicyImpact {
@@ -29,6 +43,8 @@ interface PolicyImpact {
   otherVersion: number;
   /** Calls of earlier periods that have a result of the policy. */
   evaluatedEarlier: number;
+  /** Calls for which the current version held, and `dependsOnOrder`. */
+  inOrder: number;
 }
 
 /**
@@ -37,6 +53,8 @@ interface PolicyImpact {
  */
 export class ImpactScan {
   total = 0;
+  /** The time of the newest call from before every policy's current version was ACTIVE. */
+  newestEarlier: number | undefined;
   private readonly impacts = new Map<string, PolicyImpact>();
   private readonly periodStarts: number[];
   private readonly callsByPeriod: number[];
@@ -51,26 +69,29 @@ export class ImpactScan {
     this.callsByPeriod = Array.from({ length: this.periodStarts.length + 1 }, () => 0);
     const periods = new Map(this.periodStarts.map((revision, index) => [revision, index + 1]));
     for (const policy of policies) {
-      const zeros = { counts: zerosFor(IMPACT_CHANGES), otherVersion: 0, evaluatedEarlier: 0 };
+      const zeros = { counts: zerosFor(IMPACT_CHANGES), otherVersion: 0, evaluatedEarlier: 0, inOrder: 0 };
       this.impacts.set(policy.rule.id, { rule: policy.rule, firstPeriod: periods.get(since(policy))!, ...zeros });
     }
   }
 
-  async add(slice: DaySlice): Promise<void> {
+  /** `onChanged` gets the calls that a policy changes by the result of its current version. */
+  async add(slice: DaySlice, onChanged?: (group: ChangedGroup) => void): Promise<void> {
     const groups = await this.groupsOf(slice);
-    for (const { period, calls } of groups) {
+    for (const { period, calls, newest } of groups) {
       this.total += calls;
       this.callsByPeriod[period]! += calls;
+      if (period === 0) this.newestEarlier = Math.max(this.newestEarlier ?? 0, newest);
     }
-    for (let start = 0; start < groups.length && this.impacts.size > 0; start += OUTCOMES_PER_QUERY) {
-      const page = groups.slice(start, start + OUTCOMES_PER_QUERY);
+    const relevant = groups.filter((group) => group.relevant);
+    for (let start = 0; start < relevant.length; start += OUTCOMES_PER_QUERY) {
+      const page = relevant.slice(start, start + OUTCOMES_PER_QUERY);
       const outcomes = await this.tables.outcomes(
         slice.day,
         page.map(({ outcomeId }) => outcomeId),
       );
       for (const group of page) {
         const outcome = outcomes.get(group.outcomeId);
-        if (outcome) await this.addGroup(group, outcome);
+        if (outcome) await this.addGroup(group, outcome, onChanged);
       }
     }
   }
@@ -78,29 +99,35 @@ export class ImpactScan {
   results(): RankedImpact[] {
     const callsBefore = [0];
     for (const calls of this.callsByPeriod) callsBefore.push(callsBefore.at(-1)! + calls);
-    return [...this.impacts].map(([policyId, { rule, counts, otherVersion, firstPeriod, evaluatedEarlier }]) => {
-      const notEvaluated = callsBefore[firstPeriod]! - evaluatedEarlier;
-      // What a limit or a name does to a call depends on the calls before it.
-      const needsOrder = this.total > 0 && (rule.safeguard?.limit ?? rule.safeguard?.memory) !== undefined;
-      const mayHaveMissedAll = notEvaluated + otherVersion > 0 && Object.values(counts).every((calls) => calls === 0);
-      const measured = needsOrder || mayHaveMissedAll ? mapValues({ ...counts }, () => null) : counts;
-      return { policyId, ...(measured as Record<ImpactChange, number | null>), otherVersion, notEvaluated };
-    });
+    return [...this.impacts].map(([policyId, { counts, otherVersion, firstPeriod, evaluatedEarlier, inOrder }]) => ({
+      policyId,
+      ...counts,
+      otherVersion,
+      notEvaluated: callsBefore[firstPeriod]! - evaluatedEarlier + inOrder,
+    }));
   }
 
   private groupsOf(slice: DaySlice): Promise<CallGroup[]> {
-    return this.tables.aggregate<CallGroup>(
-      slice,
-      (sql) => `
-        SELECT o.id AS "outcomeId", g.period, g.calls::float8
+    const [only, another] = this.impacts.keys();
+    return this.tables.aggregate<CallGroup>(slice, (sql) => {
+      const relevant =
+        only && !another ? `strpos(o.body::text, ${sql.value(JSON.stringify(only))}) > 0` : Boolean(only);
+      return `
+        SELECT o.id AS "outcomeId", g.period, g.calls::float8, (1000 * extract(epoch FROM g.newest))::float8 AS newest,
+          ${relevant} AS relevant
         FROM (
-          SELECT c.outcome, width_bucket(c.revision, ${sql.value(this.periodStarts)}::bigint[]) AS period, count(*) AS calls
+          SELECT c.outcome, width_bucket(c.revision, ${sql.value(this.periodStarts)}::bigint[]) AS period,
+            count(*) AS calls, max(c.at) AS newest
           FROM ${sql.calls} WHERE ${sql.isCall} GROUP BY 1, 2
-        ) g JOIN log_outcomes o ON o.id = g.outcome AND ${sql.isOutcome}`,
-    );
+        ) g JOIN log_outcomes o ON o.id = g.outcome AND ${sql.isOutcome}`;
+    });
   }
 
-  private async addGroup(group: CallGroup, outcome: StoredOutcome): Promise<void> {
+  private async addGroup(
+    group: CallGroup,
+    outcome: StoredOutcome,
+    onChanged?: (group: ChangedGroup) => void,
+  ): Promise<void> {
     const findings = findingsOf(outcome);
     const byPolicy = new Map<string, PolicyFinding[]>();
     for (const finding of findings.flat()) {
@@ -110,10 +137,14 @@ export class ImpactScan {
     for (const [id, own] of byPolicy) {
       if (this.pacer.due) await this.pacer.pause();
       const impact = this.impacts.get(id)!;
-      if (own[0]!.rule.version !== impact.rule.version) impact.otherVersion += group.calls;
+      const isCurrent = own[0]!.rule.version === impact.rule.version;
+      if (!isCurrent) impact.otherVersion += group.calls;
+      else if (dependsOnOrder(impact.rule) && own.some(isHeldSafeguard)) impact.inOrder += group.calls;
       if (group.period < impact.firstPeriod) impact.evaluatedEarlier += group.calls;
       const change = changeOnPromotion(outcome, findings, own);
-      if (change) impact.counts[change] += group.calls;
+      if (!change) continue;
+      impact.counts[change] += group.calls;
+      if (isCurrent) onChanged?.({ ...group, outcome, change });
     }
   }
 }

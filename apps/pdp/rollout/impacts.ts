@@ -1,18 +1,43 @@
 import { Injectable } from '@nestjs/common';
 import pLimit from 'p-limit';
-import type { Impact, ImpactRanking, RankedImpact, TimeRange } from '#contracts';
+import { isUnmeasured } from '#contracts';
+import type { Impact, ImpactGaps, ImpactRanking, RankedImpact, TimeRange } from '#contracts';
+import type { Rule } from '#engine';
+import { Database } from '../database/database.js';
+import { firstIdAt } from '../decision-log/days.js';
+import { LogFilters } from '../decision-log/read/log-filters.js';
+import { LogSearch } from '../decision-log/read/log-search.js';
 import { LogTables } from '../decision-log/read/log-tables.js';
 import { IMPACT_CHANGES, impactOn, mayHaveImpact, type ImpactChange } from '../decision-log/read/promotion.js';
-import { decisionsIn } from '../decision-log/read/selection.js';
+import { decisionsIn, type DaySlice } from '../decision-log/read/selection.js';
+import { unescapeText } from '../decision-log/text.js';
 import { Pacer } from '../pacer.js';
 import { noPolicy } from '../policies/policy-reader.js';
 import { Store } from '../store/store.js';
 import type { Question } from './call-scan.js';
-import { ChangeTally } from './changes.js';
+import { ChangeTally, SAMPLE_SIZE, zerosFor } from './changes.js';
 import { Comparisons, pacerFor } from './comparisons.js';
-import { ImpactScan } from './impact-scan.js';
+import { dependsOnOrder, ImpactScan } from './impact-scan.js';
+import { UnevaluatedCalls } from './unevaluated-calls.js';
 
+/** Of the scans that decide calls again. */
 const MAX_RUNNING = 2;
+
+type Tally = ChangeTally<ImpactChange>;
+type Sample = Impact['sample'];
+
+/** What a scan finds besides its tally. */
+interface Scanned extends ImpactGaps {
+  total: number;
+  sample: Sample;
+}
+
+interface ChangedOutcome {
+  id: string;
+  change: ImpactChange;
+  principalType: string;
+  newest: number;
+}
 
 /** What enforcing a policy for everyone, behind gates that enforce, would do to the logged calls. */
 @Injectable()
@@ -22,40 +47,23 @@ export class Impacts {
   constructor(
     private readonly store: Store,
     private readonly tables: LogTables,
+    private readonly search: LogSearch,
+    private readonly filters: LogFilters,
+    private readonly database: Database,
     private readonly comparisons: Comparisons,
   ) {}
 
-  /** A preview of adding the policy as FULL, less what it did to the calls at the time. */
-  of(id: string, range: TimeRange, signal: AbortSignal): Promise<Impact> {
-    return this.inTurn(async () => {
-      signal.throwIfAborted();
-      await this.store.catchUp();
-      if (!this.store.policies.has(id)) throw noPolicy(id);
-      const pacer = pacerFor(signal);
-      const comparison = await this.comparisons.prepare({ policies: [{ id }] }, pacer, { asFull: true, without: id });
-      const policy = comparison.stored.byId.get(id)!;
-      const question: Question<ImpactChange> = {
-        mayChange: (outcome) => mayHaveImpact(policy, outcome),
-        kindOf: (before, after, outcome) => impactOn(policy, outcome, before, after),
-      };
-      const tally = new ChangeTally(IMPACT_CHANGES);
-      const gaps = { otherVersion: 0, notEvaluated: 0 };
-      let total = 0;
-      await this.comparisons.scan(comparison, question, range).run(pacer, {
-        onFound({ change, ...call }) {
-          if (change !== 'notReplayable') return tally.add({ ...call, change });
-          const hasOther = call.outcome.findings.flat().some((each) => each[0] === id && each[1] !== policy.version);
-          gaps[hasOther ? 'otherVersion' : 'notEvaluated']++;
-        },
-        onPassed: (passed) => (total = passed),
-      });
-      return {
-        total,
-        ...gaps,
-        ...tally.counts(this.store.snapshot.directory),
-        sample: await this.comparisons.entriesOf(tally.sample()),
-      };
-    });
+  async of(id: string, range: TimeRange, signal: AbortSignal): Promise<Impact> {
+    // The policy may have been edited on another node a moment ago.
+    await this.store.catchUp();
+    const rule = this.store.snapshot.policies.ruleOf(id);
+    if (!rule) throw noPolicy(id);
+    const tally = new ChangeTally(IMPACT_CHANGES);
+    const { sample, ...scanned } = dependsOnOrder(rule)
+      ? await this.inTurn(() => this.inOrder(id, range, tally, signal))
+      : await this.byOutcome(rule, range, tally, signal);
+    const entries = [...sample, ...(await this.comparisons.entriesOf(tally.sample()))];
+    return { ...scanned, ...tally.counts(this.store.snapshot.directory), sample: newestOfEachKind(entries) };
   }
 
   async ranking(range: TimeRange, limit: number, signal: AbortSignal): Promise<ImpactRanking> {
@@ -69,8 +77,98 @@ export class Impacts {
       await scan.add(slice);
     }
     // What was not measured comes before what is known to change nothing.
-    const size = (item: RankedImpact): number => IMPACT_CHANGES.reduce((sum, kind) => sum + (item[kind] ?? 0.1), 0);
+    const size = (item: RankedImpact): number =>
+      IMPACT_CHANGES.reduce((sum, kind) => sum + item[kind], isUnmeasured(item) ? 0.5 : 0);
     const items = scan.results().toSorted((a, b) => size(b) - size(a) || (a.policyId < b.policyId ? -1 : 1));
     return { total: scan.total, items: items.slice(0, limit) };
   }
+
+  /** By the logged results. Only the calls that have none of the current version are gone through one by one. */
+  private async byOutcome(rule: Rule, range: TimeRange, tally: Tally, signal: AbortSignal): Promise<Scanned> {
+    const { snapshot } = this.store;
+    const policy = snapshot.storedPolicies.get(rule.id)!;
+    const unevaluated = new UnevaluatedCalls(this.tables, this.database, snapshot, policy);
+    const pacer = new Pacer(signal);
+    const scan = new ImpactScan(this.tables, pacer, [{ rule, activeSince: policy.activeSince }]);
+    const selection = decisionsIn(range);
+    const sample: Sample = [];
+    for await (const slice of this.tables.slices(selection)) {
+      signal.throwIfAborted();
+      const changed = new Map<string, ChangedOutcome>();
+      await scan.add(slice, ({ outcomeId: id, outcome, change, calls, newest }) => {
+        tally.addToOutcome(change, outcome, calls);
+        const { principalType } = outcome;
+        changed.set(id, { id, change, principalType, newest: Math.max(newest, changed.get(id)?.newest ?? 0) });
+      });
+      if (changed.size === 0) continue;
+      await this.addPrincipals(slice, [...changed.values()], tally, pacer);
+      await this.addSamples(slice, [...changed.values()], sample);
+    }
+    if (scan.newestEarlier !== undefined) {
+      const earlier = { ...selection, highId: firstIdAt(Math.round(scan.newestEarlier) + 1) };
+      await this.inTurn(() => unevaluated.count(earlier, tally, pacerFor(signal)));
+    }
+    return { total: scan.total, ...unevaluated.gaps, sample };
+  }
+
+  /** A preview of adding the policy as FULL, less what it did to the calls at the time. */
+  private async inOrder(id: string, range: TimeRange, tally: Tally, signal: AbortSignal): Promise<Scanned> {
+    signal.throwIfAborted();
+    if (!this.store.policies.has(id)) throw noPolicy(id);
+    const pacer = pacerFor(signal);
+    const comparison = await this.comparisons.prepare({ policies: [{ id }] }, pacer, { asFull: true, without: id });
+    const policy = comparison.stored.byId.get(id)!;
+    const question: Question<ImpactChange> = {
+      mayChange: (outcome) => mayHaveImpact(policy, outcome),
+      kindOf: (before, after, outcome) => impactOn(policy, outcome, before, after),
+    };
+    const scanned: Scanned = { total: 0, otherVersion: 0, notEvaluated: 0, sample: [] };
+    await this.comparisons.scan(comparison, question, range).run(pacer, {
+      onFound({ change, ...call }) {
+        if (change === 'notReplayable') scanned.notEvaluated++;
+        else tally.add({ ...call, change });
+      },
+      onPassed: (passed) => (scanned.total = passed),
+    });
+    return scanned;
+  }
+
+  private async addPrincipals(slice: DaySlice, changed: ChangedOutcome[], tally: Tally, pacer: Pacer): Promise<void> {
+    const rows = await this.tables.aggregate<{ change: ImpactChange; type: string; id: string; calls: number }>(
+      slice,
+      (sql) => {
+        const column = (field: keyof ChangedOutcome): string => sql.value(changed.map((outcome) => outcome[field]));
+        return `
+        SELECT x.change, x.type, c.principal AS id, count(*)::float8 AS calls
+        FROM ${sql.calls}
+          JOIN unnest(${column('id')}::bigint[], ${column('change')}::text[], ${column('principalType')}::text[])
+            AS x (id, change, type) ON x.id = c.outcome
+        WHERE ${sql.isCall} GROUP BY 1, 2, 3`;
+      },
+    );
+    for (const { change, type, id, calls } of rows) {
+      if (pacer.due) await pacer.pause();
+      tally.addToPrincipal(change, type, unescapeText(id), calls);
+    }
+  }
+
+  /** Give it the newest slice first. */
+  private async addSamples(slice: DaySlice, changed: ChangedOutcome[], sample: Sample): Promise<void> {
+    for (const change of IMPACT_CHANGES) {
+      const room = SAMPLE_SIZE - sample.filter((entry) => entry.change === change).length;
+      const latest = changed.filter((outcome) => outcome.change === change).toSorted((a, b) => b.newest - a.newest);
+      const oldestNeeded = room === 0 ? Infinity : (latest[room - 1]?.newest ?? 0);
+      const ids = latest.filter(({ newest }) => newest >= oldestNeeded).map(({ id }) => id);
+      if (ids.length === 0) continue;
+      for (const entry of await this.search.newestWith(slice, ids, room))
+        sample.push({ ...this.filters.withName(entry), change });
+    }
+  }
+}
+
+function newestOfEachKind(entries: Sample): Sample {
+  const taken = zerosFor(IMPACT_CHANGES);
+  return entries
+    .toSorted((a, b) => (a.decisionId < b.decisionId ? 1 : -1))
+    .filter(({ change }) => taken[change]++ < SAMPLE_SIZE);
 }

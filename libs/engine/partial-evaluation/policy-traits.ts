@@ -19,6 +19,9 @@ export const conditionKey = memoized(({ effect, principal, action, resource, con
   return argumentDigest({ text: JSON.stringify([failsClosed, principal, action, resource, conditions]) });
 });
 
+/** The same for the conditions alone, whatever the scope. */
+export const whenKey = memoized(({ conditions }) => argumentDigest({ text: JSON.stringify(conditions) }));
+
 const isRemembered = ({ path: [variable, field] }: Reads['paths'][number]): boolean =>
   variable === 'context' && (field ?? 'remembered') === 'remembered';
 

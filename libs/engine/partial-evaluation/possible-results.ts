@@ -19,7 +19,7 @@ export interface PossibleResults {
 }
 
 /** Whether the entity is in scope. Undefined when that depends on withheld data. */
-function admits(
+export function admits(
   constraint: ScopeConstraint,
   uid: Uid | undefined,
   type: string,

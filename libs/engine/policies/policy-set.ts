@@ -3,6 +3,7 @@ import { isMissingTarget, TruncatedTarget } from '../directory/target-node.js';
 import type { Environment } from '../language/compiler.js';
 import { indexKey } from '../language/text.js';
 import { byPriority } from '../combine.js';
+import type { Rule } from '../decision-result.js';
 import { FilteredMap } from './filtered-map.js';
 import { CompiledPolicy, type PolicySource } from './policy.js';
 
@@ -125,6 +126,10 @@ export class PolicySet {
 
   get(id: string): PolicySource | undefined {
     return this.byId.get(id)?.source;
+  }
+
+  ruleOf(id: string): Rule | undefined {
+    return this.byId.get(id)?.rule;
   }
 
   /** A copy to change without touching this one. The compiled policies are shared. */

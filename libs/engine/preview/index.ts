@@ -2,6 +2,8 @@ export { conditionKey, readsRemembered } from '../partial-evaluation/policy-trai
 export { ReplayedCall, type LoggedCall, type LoggedResult } from '../partial-evaluation/redecide.js';
 export { changeBetween, commonVerdict, losesObligation } from './call-change.js';
 export { CallReplayer } from './call-replayer.js';
+export { directionsOf, indirectChangesOf } from './indirect-access.js';
+export { possibleFindings, type OwnFindings } from './own-findings.js';
 export { PersonProfiles } from './person-profiles.js';
 export { PolicyChange, type CallShape, type Pair } from './policy-change.js';
 export type { LoggedHold } from './replay-state.js';

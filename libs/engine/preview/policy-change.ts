@@ -169,8 +169,8 @@ function termsOf(rule: Rule): string {
   return terms.get(rule)!;
 }
 
-function shareOf({ enforcementMode, percentage }: Rule): number | null {
-  return enforcementMode === 'FULL' ? 100 : percentage;
+export function shareOf({ enforcementMode, percentage }: Rule): number {
+  return enforcementMode === 'FULL' ? 100 : (percentage ?? 0);
 }
 
 function decidesAlike(policy: CompiledPolicy, other: CompiledPolicy | undefined): boolean {
@@ -182,12 +182,12 @@ function decidesAlike(policy: CompiledPolicy, other: CompiledPolicy | undefined)
   );
 }
 
-function factsOf({ node, scope, readOnly, destructive }: Tool): Partial<McpContext> {
+export function factsOf({ node, scope, readOnly, destructive }: Tool): Partial<McpContext> {
   return { toolName: node.id, toolScope: scope, readOnly, destructive };
 }
 
 /** A context of which only some fields of `mcp` are known. */
-class McpOnlyContext extends RecordValue {
+export class McpOnlyContext extends RecordValue {
   private readonly mcp: RecordValue;
 
   constructor(known: Partial<McpContext>) {

@@ -8,7 +8,7 @@ import { sameItems, type ReplayedCall } from '../partial-evaluation/redecide.js'
 import { mapPair, type Pair, type PolicyChange } from './policy-change.js';
 
 /** Up to this many ways for the unknown results to turn out are tried one by one. */
-const MAX_COMBINATIONS = 81;
+export const MAX_COMBINATIONS = 81;
 
 const REFUSED: Verdict = { decision: 'DENY', allowed: false, reason: 'FORBIDDEN', policyIds: [], obligations: [] };
 const ALLOWED: Verdict = { decision: 'ALLOW', allowed: true, reason: 'PERMITTED', policyIds: [], obligations: [] };
@@ -61,6 +61,10 @@ export function possibleVerdicts(change: PolicyChange, call: ReplayedCall, names
   });
 }
 
+export function bitsIn(results: number): number[] {
+  return [CAN_MISS, CAN_FAIL, CAN_HOLD, CAN_ERR].filter((bit) => results & bit);
+}
+
 function unknownsIn(change: PolicyChange, possible: Pair<PossibleResults[][]>, haveSameNames: boolean): Unknown[] {
   let unknowns: Map<string, Unknown> | undefined;
   for (const side of [0, 1] as const) {
@@ -70,7 +74,7 @@ function unknownsIn(change: PolicyChange, possible: Pair<PossibleResults[][]>, h
         const { syntax } = change.policies[side].get(each.rule.id)!;
         const owner = haveSameNames || !readsRemembered(syntax) ? 'both' : side;
         const key = `${resource} ${each.results} ${owner} ${conditionKey(syntax)}`;
-        const bits = [CAN_MISS, CAN_FAIL, CAN_HOLD, CAN_ERR].filter((bit) => each.results & bit);
+        const bits = bitsIn(each.results);
         if (!(unknowns ??= new Map()).get(key)?.standsFor.push(each)) unknowns.set(key, { bits, standsFor: [each] });
       }
     }

@@ -1,9 +1,9 @@
-import type { EntityRef, Extent, ToolAccess, ToolChange, ToolChangeKind, Verdict } from '#contracts';
+import type { EntityRef, ToolAccess, ToolChange, ToolChangeKind, Verdict } from '#contracts';
 import { forResource } from '../calls/prepare.js';
 import type { Admission } from '../decision-result.js';
 import { withAncestors } from '../directory/entity-node.js';
 import { EntityView } from '../directory/entity-view.js';
-import { CAN_ERR, CAN_FAIL, CAN_HOLD } from '../language/partial-compiler.js';
+import { CAN_HOLD } from '../language/partial-compiler.js';
 import { anyCallsOf, possibleResources } from '../partial-evaluation/list-tools.js';
 import {
   bestCase,
@@ -13,11 +13,11 @@ import {
 } from '../partial-evaluation/possible-results.js';
 import type { PolicySet } from '../policies/policy-set.js';
 import type { Tool } from '../vocabulary/actions.js';
-import { actionsNamedBy, mapPair, type PolicyChange } from './policy-change.js';
+import { stepsBetween, withoutChanceErrors, type Step } from './access-steps.js';
+import { actionsNamedBy, mapPair, type Pair, type PolicyChange } from './policy-change.js';
 
 /** Past this many changed policies, their index is quicker than a test of each one's scope. */
 const FEW_POLICIES = 32;
-const ORDER: Extent[] = ['none', 'some', 'all'];
 
 /** The listed tools in the scope of a changed policy, by id. */
 export function toolsInScope({ snapshot, changed }: PolicyChange): Tool[] {
@@ -46,13 +46,22 @@ export function toolChangesOf(
     const resultsIn = (policies: PolicySet): PossibleResults[][] =>
       resources.map(({ type, uid: resource }) => possibleResultsIn(forResource(evaluation, resource), type, policies));
     if (!change.touches(admission, resultsIn)) return undefined;
-    const [before, after] = mapPair(change.policies, (policies) => accessWith(admission, resultsIn(policies)));
-    const kind = kindOf(before, after);
-    return kind && { tool: tool.node.id, change: kind, before, after };
+    return toolChangeOf(change, tool, admission, mapPair(change.policies, resultsIn));
   };
 }
 
-/** `possible` has a list for each resource that a call could have. */
+/** `possible` has, on each side, a list for each resource that a call could have. */
+export function toolChangeOf(
+  change: PolicyChange,
+  tool: Tool,
+  admission: Admission,
+  possible: Pair<PossibleResults[][]>,
+): ToolChange | undefined {
+  const [before, after] = mapPair(possible, (lists) => accessWith(admission, lists));
+  const kind = kindOf(before, after, () => stepsBetween(change, admission, possible));
+  return kind && { tool: tool.node.id, change: kind, before, after };
+}
+
 function accessWith(admission: Admission, possible: PossibleResults[][]): ToolAccess {
   const open = possible.filter((list) => bestCase(admission, [list]).allowed);
   if (open.length === 0) return { allowed: 'none', approval: 'none' };
@@ -65,20 +74,18 @@ function accessWith(admission: Admission, possible: PossibleResults[][]): ToolAc
   };
 }
 
-/** Any test of an unknown argument could err, which would make a mask or an approval on one look like a refusal. */
-function withoutChanceErrors({ rule, results }: PossibleResults): PossibleResults {
-  return { rule, results: results & CAN_HOLD && results & CAN_FAIL ? results & ~CAN_ERR : results };
-}
-
 function waits({ needs = [] }: Verdict): boolean {
   return needs.some(({ approval }) => approval);
 }
 
-function kindOf(before: ToolAccess, after: ToolAccess): ToolChangeKind | undefined {
-  const step = (part: keyof ToolAccess): number => ORDER.indexOf(after[part]) - ORDER.indexOf(before[part]);
-  if (step('allowed') > 0 && before.allowed === 'none') return 'gained';
-  if (step('allowed') < 0 && after.allowed === 'none') return 'lost';
-  if (step('approval') !== 0) return step('approval') > 0 ? 'approvalAdded' : 'approvalRemoved';
-  if (step('allowed') !== 0) return step('allowed') > 0 ? 'widened' : 'narrowed';
-  return undefined;
+function kindOf(before: ToolAccess, after: ToolAccess, stepsOf: () => Set<Step>): ToolChangeKind | undefined {
+  if (before.allowed === 'none') return after.allowed === 'none' ? undefined : 'gained';
+  if (after.allowed === 'none') return 'lost';
+  const steps = stepsOf();
+  if (before.allowed === 'all') steps.delete('widened');
+  if (after.allowed === 'all') steps.delete('narrowed');
+  if (before.allowed !== after.allowed) steps.add(after.allowed === 'all' ? 'widened' : 'narrowed');
+  const looser = (['approvalRemoved', 'widened'] as const).find((step) => steps.has(step));
+  const stricter = (['approvalAdded', 'narrowed'] as const).find((step) => steps.has(step));
+  return looser && stricter ? 'changed' : (looser ?? stricter);
 }

@@ -119,6 +119,13 @@ export function previews(demo: () => TestDemo) {
     expect(bare).toMatchObject({ code: 1, stderr: expect.stringMatching(/removes.*"MASK"[^]*2 losing a mask/) });
   });
 
+  test('--max-newly-allowed catches a rule that only calls through an agent meet', async () => {
+    await store('via', refuse('jane.doe', ' when { context.mcp.agentNhiId == "none-yet" }'));
+    const { code, stdout } = await open().run('policy delete via --max-newly-allowed 0');
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/none gains or loses a tool when calling directly[^]*through an agent.* may gain calls of/);
+  });
+
   test('calls whose groups came from a token are counted, and several policies move in one write', async () => {
     const { client } = demo();
     await makeCalls(3, 'intern', { entities: [{ uid: person('intern'), parents: [group('interns')] }] });

@@ -36,6 +36,12 @@ export class LogSearch {
     return entries;
   }
 
+  /** The slice's newest entries that have one of the outcomes. */
+  newestWith(slice: DaySlice, outcomeIds: string[], limit: number): Promise<LogEntry[]> {
+    const outcomes = (sql: SliceSql): string => `SELECT unnest(${sql.value(outcomeIds)}::bigint[]) AS id`;
+    return this.tables.entries(slice, (sql) => newestByOutcome(sql, outcomes(sql), limit));
+  }
+
   /** A caller's calls are looked through for a target, unless the target has few calls itself. */
   private async planned(day: DaySlice): Promise<DaySlice> {
     const slice = await this.tables.prepare(day);
