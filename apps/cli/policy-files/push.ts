@@ -1,4 +1,13 @@
-import { isEnforced, type Diagnostic, type ForceOption, type PdpClient, type PolicyApplyResult } from '#client';
+import { isDeepStrictEqual } from 'node:util';
+import { codeTokensOf } from '#cedar-text';
+import {
+  enforcementRank,
+  isEnforced,
+  type Diagnostic,
+  type ForceOption,
+  type PdpClient,
+  type PolicyApplyResult,
+} from '#client';
 import { hasBound, mostRefused } from '../rollout/bounds.js';
 import { explainStale, listChange, makeChange } from '../rollout/change.js';
 import type { Change, ChangeOptions, ChangePlan } from '../rollout/change.js';
@@ -9,6 +18,7 @@ import { withProgress } from '../terminal/progress.js';
 import { describePlan, planJson } from './diff.js';
 import { inPolicyFiles, locateAllInFiles } from './folder.js';
 import { planPush, stateAfter, type PlannedChange, type PushPlan, type PushPlanOptions } from './push-plan.js';
+import { fileForm } from './statement-text.js';
 
 type PushOptions = PushPlanOptions & ForceOption & ChangeOptions;
 
@@ -19,7 +29,9 @@ export async function pushPolicies(paths: string[], options: PushOptions): Promi
   const push: ChangePlan<PolicyApplyResult> = {
     change: changeOf(plan),
     touched: plan.changes.flatMap(({ stored }) => stored ?? []),
-    notYetFull: plan.changes.filter(isNotYetFull).map(({ input }) => input.id),
+    notYetFull: plan.changes
+      .filter((change) => isNotYetFull(change) && bringsNewRule(change))
+      .map(({ input }) => input.id),
     // A new policy starts in shadow, where it changes no call.
     boundsOnceFull: true,
     store: (change) => apply(client, plan, change, options),
@@ -56,6 +68,16 @@ function changeOf({ changes, local }: PushPlan): Change {
 function isNotYetFull(change: PlannedChange): boolean {
   const { status, enforcementMode } = stateAfter(change);
   return change.action !== 'delete' && status !== 'DEPRECATED' && (status === 'DRAFT' || enforcementMode !== 'FULL');
+}
+
+/** False if the policy keeps its code and moves no closer to FULL, as with a new comment or layout. */
+function bringsNewRule(change: PlannedChange): boolean {
+  const { input, stored } = change;
+  if (!stored || enforcementRank(stateAfter(change)) > enforcementRank(stored)) return true;
+  const [before, after] = [stored.cedar, input.cedar ?? stored.cedar].map((text) =>
+    codeTokensOf(fileForm(input.id, text)).map((token) => token.text),
+  );
+  return !isDeepStrictEqual(before, after);
 }
 
 const keyOf = ({ policyId, message }: Diagnostic): string => `${policyId} ${message}`;

@@ -11,36 +11,23 @@ export interface ConfirmOptions {
 export const warningsOf = ({ id, flags, warnings }: Policy): Diagnostic[] =>
   [...flags, ...warnings].map((warning) => ({ ...warning, policyId: id }));
 
-/**
- * Shows the warnings on policies that are about to be enforced, and asks if there are any, or if `worthAsking`.
- * With nobody to ask, only a warning stops the change.
- */
-export async function confirm(
-  warnings: FileDiagnostic[],
-  worthAsking: boolean,
-  { yes, dryRun }: ConfirmOptions,
-): Promise<boolean> {
+/** Shows the warnings on policies that are about to be enforced, and asks. With nobody to ask, the answer is no. */
+export async function confirmWarnings(warnings: FileDiagnostic[], { yes, dryRun }: ConfirmOptions): Promise<boolean> {
   warn(warnings);
-  const warned = warnings.length > 0;
-  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
-  if (yes || dryRun || !(warned || (worthAsking && canAsk))) return true;
-  if (canAsk && (await ask(warned ? 'Enforce it anyway?' : 'Make this change?'))) return true;
+  if (warnings.length === 0 || yes || dryRun) return true;
+  if (process.stdin.isTTY && process.stderr.isTTY) {
+    const terminal = createInterface({ input: process.stdin, output: process.stderr });
+    // Ctrl-D rejects the question.
+    const answer = await terminal.question('Enforce it anyway? [y/N] ').catch(() => {
+      process.stderr.write('\n');
+      return '';
+    });
+    terminal.close();
+    if (/^y(es)?$/i.test(answer.trim())) return true;
+  }
   note(
-    warned
-      ? 'Stopped: a policy with a warning may not do what it says. Nothing was changed. To enforce it anyway, add --yes.'
-      : 'Stopped. Nothing was changed.',
+    'Stopped: a policy with a warning may not do what it says. Nothing was changed. To enforce it anyway, add --yes.',
   );
   failCheck();
   return false;
-}
-
-async function ask(question: string): Promise<boolean> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  // Ctrl-D rejects the question.
-  const answer = await terminal.question(`${question} [y/N] `).catch(() => {
-    process.stderr.write('\n');
-    return '';
-  });
-  terminal.close();
-  return /^y(es)?$/i.test(answer.trim());
 }
