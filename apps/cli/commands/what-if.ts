@@ -37,7 +37,7 @@ export function withPreview(command: Command): Command {
   return withBounds(command)
     .option('--dry-run', 'preview and check it, and change nothing')
     .addOption(new Option('--no-preview', 'store it at once').conflicts([...BOUNDS, 'list', 'from', 'to']))
-    .option('--yes', "don't ask, even if a policy has warnings");
+    .option('--yes', 'enforce a policy even if it has warnings');
 }
 
 export function addWhatIfCommands(program: Command): void {

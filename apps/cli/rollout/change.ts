@@ -1,12 +1,12 @@
 import { PdpError, type PdpClient, type Policy, type PolicyApply, type Preview, type TimeRange } from '#client';
 import { note, oneLine, paragraphs, print, warn, type FileDiagnostic } from '../terminal/output.js';
 import { breaksBounds, hasBound, warnOfEmptyLog, type Bounds } from './bounds.js';
-import { confirm, type ConfirmOptions } from './confirmation.js';
+import { confirmWarnings, type ConfirmOptions } from './confirmation.js';
 import { droppedTerms } from './dropped-terms.js';
 import { findsChange, listChanges, runPreview, type ListOptions, type View } from './previews.js';
 import { describePreview } from './reports.js';
 
-const URGENT_PREVIEW_SECONDS = 5;
+const OPTIONAL_PREVIEW_SECONDS = 5;
 const FULL = { status: 'ACTIVE', enforcementMode: 'FULL' } as const;
 
 export interface ChangeOptions extends Bounds, TimeRange, ConfirmOptions, ListOptions {
@@ -25,8 +25,8 @@ export interface ChangePlan<Result> {
   /** The bounds hold for that second preview too. */
   boundsOnceFull?: boolean;
   warnings?: FileDiagnostic[];
-  /** A way back from a bad change, which a slow or failing preview must not hold up. */
-  urgent?: boolean;
+  /** Otherwise a slow or failing preview holds up only a command that has a bound or a time range. */
+  needsPreview?: boolean;
   /** Writes the change, unless a policy was changed after the plan's were read. */
   store(change: Change): Promise<Result>;
 }
@@ -36,7 +36,7 @@ export interface Previews {
   onceFull?: Preview;
 }
 
-/** Previews a change, prints that, checks the bounds, asks, and stores it. There is no `result` if it was stopped. */
+/** Previews a change, prints that, checks the bounds and warnings, and stores it. There is no `result` if it was stopped. */
 export async function makeChange<Result>(
   client: PdpClient,
   plan: ChangePlan<Result>,
@@ -51,10 +51,7 @@ export async function makeChange<Result>(
     if (breaksBounds(preview, options)) return previews;
     if (onceFull && plan.boundsOnceFull && breaksBounds(onceFull, options, 'once FULL, ')) return previews;
   }
-  // Whoever gives a bound, or skips the preview or its report, has answered already.
-  const isAnswered = hasBound(options) || options.json || options.preview === false;
-  if (!(await confirm(plan.warnings ?? [], !isAnswered && (!preview || findsChange(preview)), options)))
-    return previews;
+  if (!(await confirmWarnings(plan.warnings ?? [], options))) return previews;
   return { ...previews, result: await plan.store(plan.change).catch(explainStale) };
 }
 
@@ -72,23 +69,26 @@ function viewsOf({ change, notYetFull = [] }: ChangePlan<unknown>, { from, to }:
 }
 
 async function previewsOf(client: PdpClient, plan: ChangePlan<unknown>, options: ChangeOptions): Promise<Previews> {
-  const isOptional = plan.urgent && !hasBound(options) && !options.dryRun;
-  const signal = isOptional ? AbortSignal.timeout(URGENT_PREVIEW_SECONDS * 1000) : undefined;
+  const isNeeded = plan.needsPreview || hasBound(options) || (options.from ?? options.to) !== undefined;
+  const signal = isNeeded ? undefined : AbortSignal.timeout(OPTIONAL_PREVIEW_SECONDS * 1000);
   const [now, later] = viewsOf(plan, options);
+  const previews: Previews = {};
   try {
-    const preview = await runPreview(client, now!.request, signal);
-    return { preview, onceFull: later && (await runPreview(client, later.request, signal)) };
+    previews.preview = await runPreview(client, now!.request, signal);
+    if (later) previews.onceFull = await runPreview(client, later.request, signal);
   } catch (error) {
     // Any other error is about the change itself, or the key.
     if (!(error instanceof PdpError) || (error.status < 500 && error.code !== 'LIMIT_EXCEEDED')) throw error;
-    const cause = signal?.aborted ? `it took more than ${URGENT_PREVIEW_SECONDS} s` : error.message;
-    if (!isOptional) {
+    if (isNeeded) {
       const advice = 'Nothing was changed; --from shortens a preview, and --no-preview skips it';
-      throw new PdpError(error.code, `the preview failed: ${cause}. ${advice}`);
+      throw new PdpError(error.code, `the preview failed: ${error.message}. ${advice}`);
     }
-    note(oneLine(`warning: there is no preview, so what this changes is not known: ${cause}`));
-    return {};
+    const cause = signal!.aborted
+      ? `its preview took more than ${OPTIONAL_PREVIEW_SECONDS} s. With --from or a bound, the command waits for it.`
+      : `its preview failed: ${error.message}`;
+    note(oneLine(`warning: what this changes${previews.preview ? ' once FULL' : ''} is not known: ${cause}`));
   }
+  return previews;
 }
 
 function describe({ boundsOnceFull }: ChangePlan<unknown>, preview: Preview, onceFull?: Preview): string {

@@ -48,6 +48,7 @@ async function takeStep({ client, revision, policies }: Stored, step: Step, opti
   const { dryRun, json } = options;
   const plan: ChangePlan<unknown> = {
     store: (change) => client.applyPolicies({ ...change, dryRun }, { ifRevision: revision }),
+    needsPreview: dryRun,
     ...step,
   };
   if (options.list) return listChange(client, plan, options);
@@ -99,6 +100,7 @@ export async function promote(ids: string[], options: StepOptions & { shadow?: b
       : undefined;
   const step: Step = {
     ...move,
+    needsPreview: true,
     notYetFull: target.enforcementMode === 'FULL' ? [] : move.touched.map(({ id }) => id),
     // A step into shadow changes no call, so only the second preview gives a bound anything to count.
     boundsOnceFull: shadow,
@@ -116,7 +118,7 @@ export async function promote(ids: string[], options: StepOptions & { shadow?: b
 export async function demote(ids: string[], options: StepOptions): Promise<void> {
   const stored = await read(ids);
   const target = options.percent === undefined ? stage('SHADOW') : stage('PARTIAL', options.percent);
-  await takeStep(stored, { ...moveTo(stored.policies, target, -1), urgent: true }, options);
+  await takeStep(stored, moveTo(stored.policies, target, -1), options);
 }
 
 export async function deprecate(ids: string[], options: ChangeOptions): Promise<void> {
@@ -125,7 +127,6 @@ export async function deprecate(ids: string[], options: ChangeOptions): Promise<
   const step: Step = {
     change: { policies: touched.map(({ id }) => ({ id, status: 'DEPRECATED' })) },
     touched,
-    urgent: true,
     describe: (policy) =>
       touched.includes(policy)
         ? `${policy.id}: ${rolloutText(policy)} → DEPRECATED`
@@ -139,7 +140,6 @@ export async function remove(ids: string[], options: ChangeOptions): Promise<voi
   const step: Step = {
     change: { policies: [], delete: stored.policies.map(({ id }) => id) },
     touched: stored.policies,
-    urgent: true,
     describe: (policy) => `${policy.id}: ${rolloutText(policy)} → deleted`,
     json: () => ({}),
   };
@@ -155,7 +155,6 @@ export async function rollBack(id: string, options: ChangeOptions & { toVersion?
   const step: Step = {
     change: { policies: [{ id, cedar }] },
     touched: version === before.version ? [] : [before],
-    urgent: true,
     // The bulk write would store the old text as a new version.
     async store() {
       if (options.dryRun) return before;

@@ -74,6 +74,20 @@ export function previews(demo: () => TestDemo) {
     expect(ranking.stdout).toMatch(/^busy +not measured/m);
   });
 
+  test('a new comment on a policy that is not FULL breaks no bound, and new code does', async () => {
+    await makeCalls(3, 'watched');
+    await demo().client.createPolicy({ id: 'watch', cedar: refuse('watched') });
+    const { run } = open({
+      'comment.cedar': `// Why.\n@id("watch")\n${refuse('watched').replaceAll(', ', ',\n')}`,
+      'code.cedar': `@id("watch") ${refuse('watched', ' when { true }')}`,
+    });
+    const [comment, code] = await Promise.all(
+      ['comment', 'code'].map((name) => run(`policy push ${name}.cedar --max-newly-refused 0 --dry-run`)),
+    );
+    expect(comment!.code, comment!.stderr).toBe(0);
+    expect(code).toMatchObject({ code: 1, stderr: expect.stringContaining('once FULL, 3 newly refused') });
+  });
+
   test('calls that are not replayable break only the bound that they could break', async () => {
     await makeCalls(36, 'curious');
     const onQuery = refuse('curious', ' when { context.input has query && context.input.query == "x" }').replace(
@@ -164,12 +178,16 @@ export function previews(demo: () => TestDemo) {
     expect((await client.getPolicy('raced')).version).toBe(2);
   });
 
-  test('a failing preview holds up no way back, unless a bound needs it', async () => {
+  test('a failing preview holds up no push and no way back, unless it was asked for', async () => {
     await store('bad', refuse('jane.doe'));
-    const { run, json } = open({}, await proxyTo(demo().url, ({ url }) => !url!.endsWith('/previews')));
+    const { run, json } = open(
+      { 'a.cedar': `@id("new") ${refuse('sam.rivera')}` },
+      await proxyTo(demo().url, ({ url }) => !url!.endsWith('/previews')),
+    );
     for (const stopped of await Promise.all([
       run('policy demote bad --max-newly-allowed 9'),
       run('policy promote MCP-07'),
+      run('policy push a.cedar --from 1h'),
     ])) {
       expect(stopped).toMatchObject({ code: 6, stderr: expect.stringContaining('--no-preview') });
     }
@@ -178,6 +196,7 @@ export function previews(demo: () => TestDemo) {
       stdout: 'bad: FULL → SHADOW\n',
       stderr: expect.stringContaining('what this changes is not known'),
     });
+    expect(await json('policy push a.cedar')).toMatchObject({ pushed: true });
     expect(await json('policy delete bad --no-preview')).toMatchObject({ changed: true });
     await expect(demo().client.getPolicy('bad')).rejects.toMatchObject({ status: 404 });
   });
