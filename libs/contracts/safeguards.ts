@@ -78,6 +78,8 @@ export interface Approval extends ApprovalRef, Partial<ApprovalInput> {
   /** `used` once the call has been allowed. `expired` if it was never answered, or approved and never used. */
   status: ApprovalStatus;
   principal: EntityRef;
+  /** From today's directory, which an approver can't read. */
+  principalName?: string;
   agentId?: string;
   clientId?: string;
   sponsorId?: string;

@@ -29,7 +29,7 @@ beforeAll(async () => {
     { uid: role('lead'), parents: [role('manager')] },
     { uid: person('ann'), parents: [group('on-call')] },
     { uid: person('rob'), parents: [role('lead')] },
-    { uid: person('sam') },
+    { uid: person('sam'), attrs: { displayName: 'Sam Lee' } },
     { uid: person('eve'), parents: [role('security'), group('manager')] },
     activeAgent('bot'),
     activeAgent('ann'),
@@ -246,10 +246,12 @@ describe('the CLI', () => {
     const [{ key }, { id }] = await Promise.all([
       as(ADMIN_KEY).json('key create rob --role approver --principal rob'),
       ask('role', agent('bot'), args),
+      ask('role', person('sam')),
     ]);
     const { run, json } = as(key);
     const [list, { stdout }] = await Promise.all([run('approvals list'), run('approvals show', id)]);
     expect(list.stdout).toMatch(new RegExp(`${id} +pending +agent:bot +vault/role`));
+    expect(list.stdout).toContain('person:sam (Sam Lee)');
     expect(stdout).toContain(String.raw`"a\u202etxt.exe\u001b[2K\u200b\udb40\udc41"`);
     for (const part of [args.long, APPROVAL_MESSAGE, 'is hidden from you', 'last digits rounded'])
       expect(stdout).toContain(part);

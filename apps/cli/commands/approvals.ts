@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { APPROVAL_STATUSES, describeInput, mapValues, visibleText, type Approval, type ApprovalStatus } from '#client';
-import { labelsOf, type Label } from '../names.js';
+import { withName } from '../names.js';
 import { choice, defineWithJson, integer } from '../options.js';
 import { listAll } from '../paging.js';
 import { connect, shortRef } from '../service.js';
@@ -23,10 +23,8 @@ export function addApprovalCommands(program: Command): void {
 
   defineWithJson(approvals, 'show <id>', 'show a request with its arguments', ['approvals show REQUEST_ID']).action(
     async (id: string, options: JsonOption) => {
-      const client = connect();
-      const approval = await client.getApproval(id);
-      const label = await labelsOf(client, options.json ? [] : [approval.principal]);
-      show(options, approval, () => describeApproval(approval, label));
+      const approval = await connect().getApproval(id);
+      show(options, approval, () => describeApproval(approval));
     },
   );
 
@@ -48,11 +46,10 @@ async function listApprovals({ status, limit, ...options }: ListOptions): Promis
   const client = connect();
   const filter = { status: status === 'all' ? undefined : status };
   const found = await listAll((page) => client.listApprovals({ ...page, ...filter }), limit ?? DEFAULT_ROWS);
-  const label = await labelsOf(client, options.json ? [] : found.map(({ principal }) => principal));
   showTable(options, found, {
     ID: (each) => each.id,
     STATUS: (each) => each.status,
-    CALLER: (each) => visibleText(label(each.principal)),
+    CALLER: (each) => visibleText(withName(each.principal, each.principalName)),
     TOOL: (each) => visibleText(each.tool),
     EXPIRES: (each) => each.expiresAt,
   });
@@ -60,12 +57,12 @@ async function listApprovals({ status, limit, ...options }: ListOptions): Promis
     note(`These are the newest ${DEFAULT_ROWS}; --limit shows more.`);
 }
 
-function describeApproval(approval: Approval, label: Label): string {
+function describeApproval(approval: Approval): string {
   const { answer, resource } = approval;
   const facts = {
     Request: approval.id,
     Status: approval.status,
-    Caller: label(approval.principal),
+    Caller: withName(approval.principal, approval.principalName),
     Agent: approval.agentId,
     Client: approval.clientId,
     Sponsor: approval.sponsorId,

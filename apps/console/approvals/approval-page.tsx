@@ -48,6 +48,7 @@ function Call({ approval }: { approval: Approval }): ReactNode {
         facts={{
           Tool: <code>{visibleText(approval.tool)}</code>,
           Caller: visibleRef(principal),
+          Name: approval.principalName && visibleText(approval.principalName),
           Agent: agentId !== principal.id && visibleText(agentId),
           Client: visibleText(clientId),
           Sponsor: visibleText(sponsorId),

@@ -18,7 +18,8 @@ const COLUMNS: Column<Approval>[] = [
   {
     title: 'Call',
     cell: ({ tool }) => visibleText(tool),
-    note: ({ principal }) => `by ${visibleText(principal.id)}`,
+    note: ({ principal, principalName }) =>
+      `by ${visibleText(principalName ? `${principal.id} (${principalName})` : principal.id)}`,
     to: ({ id }) => `/approvals/${id}`,
   },
   {

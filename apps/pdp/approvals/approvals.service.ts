@@ -49,7 +49,7 @@ export class ApprovalsService {
       [...this.scopeOf(key), micros, id, limit + 1],
     );
     const { items, nextCursor } = pageOf(rows, limit, (row) => [row.micros, row.id]);
-    return { items: items.map((row) => approvalOf(row, this.settings)), nextCursor };
+    return { items: items.map((row) => this.describe(row)), nextCursor };
   }
 
   /** Only those who may answer it see the arguments. */
@@ -60,7 +60,7 @@ export class ApprovalsService {
       [...this.scopeOf(key), checkedId(id)],
     );
     if (!row) throw notFound(id);
-    return approvalOf(row, this.settings);
+    return this.describe(row);
   }
 
   async status(id: string): Promise<{ status: ApprovalStatus }> {
@@ -89,7 +89,12 @@ export class ApprovalsService {
     );
     if (!row) throw alreadyEnded(await this.get(id, key));
     this.answers.inc({ result });
-    return approvalOf(row, this.settings);
+    return this.describe(row);
+  }
+
+  private describe(row: ApprovalRow): Approval {
+    const approval = approvalOf(row, this.settings);
+    return { ...approval, principalName: this.store.snapshot.directory.nameOf(approval.principal) };
   }
 
   /** An approver's key reaches the requests that its person may answer. Other roles reach all. */
