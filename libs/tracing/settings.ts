@@ -10,10 +10,16 @@ const setting = (name: string): string | undefined => process.env[name]?.trim().
  */
 export function exportProtocol(warn: (message: string) => void): Protocol | undefined {
   if (setting('OTEL_SDK_DISABLED') === 'true') return undefined;
-  const hasEndpoint = setting('OTEL_EXPORTER_OTLP_TRACES_ENDPOINT') ?? setting('OTEL_EXPORTER_OTLP_ENDPOINT');
-  const exporters = setting('OTEL_TRACES_EXPORTER') ?? (hasEndpoint ? 'otlp' : 'none');
+  const endpoints = ['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT', 'OTEL_EXPORTER_OTLP_ENDPOINT'].filter(setting);
+  const exporters = setting('OTEL_TRACES_EXPORTER') ?? (endpoints.length > 0 ? 'otlp' : 'none');
   if (!exporters.split(/\s*,\s*/).includes('otlp')) {
     if (exporters !== 'none') warn(`tracing is off: OTEL_TRACES_EXPORTER must be otlp or none, not ${exporters}`);
+    return undefined;
+  }
+  // The SDK would send to its default address instead, and print this one, which may hold a password.
+  const unusable = endpoints.find((each) => !/^https?:\/\//.test(setting(each)!) || !URL.canParse(setting(each)!));
+  if (unusable) {
+    warn(`tracing is off: ${unusable} must be an http:// or https:// address`);
     return undefined;
   }
   const name = ['OTEL_EXPORTER_OTLP_TRACES_PROTOCOL', 'OTEL_EXPORTER_OTLP_PROTOCOL'].find(setting);

@@ -196,6 +196,8 @@ describe('with the OTEL settings', () => {
     [{ OTEL_TRACES_EXPORTER: 'none' }, undefined],
     [{ OTEL_TRACES_EXPORTER: 'zipkin' }, 'OTEL_TRACES_EXPORTER must be otlp or none'],
     [{ OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }, 'OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf or http/json'],
+    [{ OTEL_EXPORTER_OTLP_ENDPOINT: '127.0.0.1:1' }, 'OTEL_EXPORTER_OTLP_ENDPOINT must be an http'],
+    [{ OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: 'http://' }, 'OTEL_EXPORTER_OTLP_TRACES_ENDPOINT must be an http'],
   ])('%j turns tracing off', async (env, warning) => {
     onTestFinished(() => void vi.unstubAllEnvs());
     for (const pair of Object.entries({ OTEL_EXPORTER_OTLP_ENDPOINT: endpoint, ...env })) vi.stubEnv(...pair);
