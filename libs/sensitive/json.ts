@@ -2,19 +2,32 @@ import { SENSITIVE_KINDS, type Json, type JsonObject, type SensitiveCounts, type
 import { stringifyJson } from '#json';
 import { Redactor, UniqueKeys, type Member } from './redactor.js';
 
-/** An array or object whose members are being redacted. An array's items share the key that it is under. */
+const OPTION = /^--?(?!no-)[a-z][\w-]{2,31}$/i;
+/** Another option or a command, which an approver must still see. */
+const NOT_A_VALUE = /^-|\s/;
+
+/** An array or object whose members are being redacted. */
 interface OpenContainer extends Member {
   source: Json[] | JsonObject;
   keys: string[] | undefined;
+  /** The key that it is under, which an array's items share. */
+  ownKey: string | undefined;
   values: Json[];
   next: number;
   changed: boolean;
 }
 
-/** The kinds of sensitive text anywhere in the keys and values, in the order of `SENSITIVE_KINDS`. */
+interface Reading {
+  /** For the values. */
+  redact?: (text: string, member: Member) => string;
+  /** Also finds a `value` before its `name`, and an option's value in a list. A result is read in one pass, which can't. */
+  isArguments?: boolean;
+}
+
+/** The kinds of sensitive text anywhere in the keys and values of arguments, in the order of `SENSITIVE_KINDS`. */
 export function kindsIn(value: Json): SensitiveKind[] {
   const redactor = new Redactor(SENSITIVE_KINDS);
-  redactWith(redactor, value);
+  redactWith(redactor, value, { isArguments: true });
   return SENSITIVE_KINDS.filter((kind) => redactor.kindsFound.has(kind));
 }
 
@@ -26,11 +39,16 @@ export function redactJson(value: Json, kinds: Iterable<SensitiveKind>, counts?:
   return redactWith(new Redactor(kinds, counts), value);
 }
 
-/** `redact` is for the values. It is a loop, since recursion would overflow the stack on a deeply nested value. */
+/** A call's arguments as they may be stored: without secrets and cards. */
+export function redactArguments(args: JsonObject): JsonObject {
+  return redactWith(new Redactor(['secret', 'card']), args, { isArguments: true }) as JsonObject;
+}
+
+/** It is a loop, since recursion would overflow the stack on a deeply nested value. */
 export function redactWith(
   redactor: Redactor,
   value: Json,
-  redact = (text: string, member: Member): string => redactor.text(text, member),
+  { redact = (text, member) => redactor.text(text, member), isArguments }: Reading = {},
 ): Json {
   const outer: OpenContainer[] = [];
   for (let inside = open([value], {}, redactor); ;) {
@@ -38,9 +56,11 @@ export function redactWith(
     if (inside.next < inside.values.length) {
       const item = inside.values[inside.next]!;
       if (inside.keys) inside.key = inside.keys[inside.next];
+      else if (isArguments) inside.key = optionBefore(inside, redactor) ?? inside.ownKey;
       if (isContainer(item)) {
         outer.push(inside);
         inside = open(item, inside, redactor);
+        if (isArguments) inside.label ??= laterLabel(inside, redactor);
         continue;
       }
       const text = textOf(item);
@@ -65,8 +85,27 @@ function open(source: Json[] | JsonObject, member: Member, redactor: Redactor): 
     next: 0,
     changed: false,
     key: member.key,
+    ownKey: member.key,
     label: keys ? redactor.labelOfObjectIn(member) : member.label,
   };
+}
+
+/** The members of `{name, value}` may come in either order. */
+function laterLabel({ keys = [], values }: OpenContainer, redactor: Redactor): string | undefined {
+  for (let at = 1; at < keys.length; at++) {
+    const value = values[at];
+    if (typeof value === 'string' && redactor.isLabel(keys[at]!, value)) return value;
+  }
+  return undefined;
+}
+
+/** The sensitive option whose value the next item is, in a program's arguments such as `["--password", "…"]`. */
+function optionBefore({ source, next }: OpenContainer, redactor: Redactor): string | undefined {
+  if (next === 0) return undefined;
+  const before = (source as Json[])[next - 1];
+  if (typeof before !== 'string' || before[0] !== '-' || !OPTION.test(before)) return undefined;
+  const item = (source as Json[])[next];
+  return !(typeof item === 'string' && NOT_A_VALUE.test(item)) && redactor.isSensitive(before) ? before : undefined;
 }
 
 function close({ source, keys, values, changed }: OpenContainer, redactor: Redactor): Json {

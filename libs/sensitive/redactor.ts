@@ -54,13 +54,22 @@ export class Redactor {
   text(text: string, member?: Member): string {
     if (member?.key === undefined) return this.redact(text);
     const { role } = this.factsOf(member.key);
-    if (role === 'label' && this.search.readsName(text)) member.label = text;
+    if (this.isLabel(member.key, text)) member.label = text;
     return this.redact(text, role === 'sensitive' ? member.key : role === 'labelled' ? member.label : undefined);
   }
 
   /** The label that an object starts with, if it is this member's value. */
   labelOfObjectIn({ key }: Member): string | undefined {
-    return key !== undefined && this.factsOf(key).role === 'sensitive' ? key : undefined;
+    return key !== undefined && this.isSensitive(key) ? key : undefined;
+  }
+
+  isSensitive(key: string): boolean {
+    return this.factsOf(key).role === 'sensitive';
+  }
+
+  /** Whether this member gives its object a sensitive name. */
+  isLabel(key: string, text: string): boolean {
+    return this.factsOf(key).role === 'label' && this.search.readsName(text);
   }
 
   key(key: string): string {

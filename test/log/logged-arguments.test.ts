@@ -89,6 +89,20 @@ test('redacts a secret that only an argument which is not logged names', async (
   });
 });
 
+test('redacts a value that comes before its name, or after its option in a list', async () => {
+  const sent = (secret) => ({
+    value: secret,
+    name: 'DB_PASSWORD',
+    env: [{ value: secret, key: 'API_TOKEN' }, { value: password.toUpperCase() }],
+    argv: ['psql', '--password', secret, 'shop_db', '--api-key', secret, '--password', '--host', 'db.test'],
+    switches: ['--no-password', 'shop_db', '--password', 'DROP TABLE a1'],
+  });
+  expect(valuesOf(await entryOf('all', sent(password)))).toEqual([
+    sent('[redacted:secret]'),
+    { redacted: ['value', 'env', 'argv'] },
+  ]);
+});
+
 test('a cut leaves no part of a secret', async () => {
   const token = ['ghp', randomBytes(18).toString('hex')].join('_');
   const calls = [30, 25, 20].map((room) =>

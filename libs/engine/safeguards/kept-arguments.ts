@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isObject, LIMITS, type DecisionRequest, type Json, type JsonObject, type LoggedArguments } from '#contracts';
 import { cutJson, withLargeIntegersAsText } from '#json';
-import { redactJson } from '#sensitive';
+import { redactArguments } from '#sensitive';
 import { looseName, type ValueSchema } from '#tool-schema';
 import type { ArgumentSelection, PolicyFinding, ResolvedCall } from '../decision-result.js';
 
@@ -87,7 +87,7 @@ function valuesToLog(args: JsonObject, selection: ArgumentSelection): KeptArgume
   const exact = sent.some(([, value]) => hasLargeInteger(value)) ? withLargeIntegersAsText(args) : args;
   const scanned = Object.fromEntries(sent.map(([name]) => [name, exact[name]!]));
   // Redaction can change a name, and keeps the order.
-  const redacted = Object.entries(redactJson(scanned, ['secret', 'card']) as JsonObject);
+  const redacted = Object.entries(redactArguments(scanned));
 
   const inexact: NonNullable<LoggedArguments['inexactArguments']> = {};
   const chosen: [string, Json][] = [];

@@ -43,7 +43,7 @@ export class JsonRedactor {
   value(value: unknown, codec: JsonCodec): unknown {
     // Writing it as JSON and parsing it again takes twice the time.
     if (isPlainJson(value, 0))
-      return redactWith(this.redactor, value as Json, (text, member) => this.memberValue(text, member, 1));
+      return redactWith(this.redactor, value as Json, { redact: (text, member) => this.memberValue(text, member, 1) });
     const json = codec.stringify(value);
     if (json === undefined) return undefined;
     const redacted = this.edit(json, {}, 0, this.redactor.nextKeyword(json, 0));

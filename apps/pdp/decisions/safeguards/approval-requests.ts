@@ -10,7 +10,7 @@ import {
 } from '#contracts';
 import type { ResolvedCall } from '#engine';
 import { argumentDigest, withLargeIntegersAsText } from '#json';
-import { redactJson } from '#sensitive';
+import { redactArguments } from '#sensitive';
 import { approversOf } from '../../approvals/approvers.js';
 import { storedKey, subjectKey } from './state-keys.js';
 import type { OpenApproval } from './state-rows.js';
@@ -138,8 +138,7 @@ export class ApprovalRequests {
 
 /** An approver must see all of the request that their answer is bound to. */
 function inputOf({ arguments: args = {}, otherReadings, context = {} }: DecisionRequest): ApprovalInput {
-  const shown = (fields: JsonObject): JsonObject =>
-    redactJson(withLargeIntegersAsText(fields), ['secret', 'card']) as JsonObject;
+  const shown = (fields: JsonObject): JsonObject => redactArguments(withLargeIntegersAsText(fields));
   return {
     arguments: shown(args),
     otherReadings: otherReadings?.length ? otherReadings.map(shown) : undefined,
