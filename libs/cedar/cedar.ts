@@ -88,6 +88,8 @@ export class Cedar {
 function startWorker(): Worker {
   // Node 20's V8 aborts the whole process when it deoptimizes a function into which it inlined a call of cedar-wasm.
   setFlagsFromString('--no-turbo-inline-js-wasm-calls');
+  // By default V8 optimizes code that runs only at the start, which takes a third of a short command's processor time.
+  setFlagsFromString('--wasm-tiering-budget=100000000');
   // With a large native stack, only WebAssembly's own overflows, and at the same depth on every platform.
   const options = { execArgv: [], resourceLimits: { stackSizeMb: 32 } };
   // A job that is waiting gets an error through `once`. One that comes later must not end the process.

@@ -3,6 +3,7 @@ import { existsSync, fsyncSync, mkdtempSync, readdirSync, renameSync, rmSync } f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { PGlite } from '@electric-sql/pglite';
 import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
 import { messageOf } from '#contracts';
@@ -77,4 +78,6 @@ async function serve(folder: string): Promise<void> {
   process.send!(sockets);
 }
 
+// By default V8 optimizes much of PostgreSQL that runs only at the start, which takes a second of processor time.
+setFlagsFromString('--wasm-tiering-budget=100000000');
 await serve(process.argv[2]!);
