@@ -4,6 +4,16 @@ import { POSTGRES_URL } from './test/support/postgres.js';
 // Tests run the built code, as users do.
 const shared = { testTimeout: 60_000, hookTimeout: 120_000, server: { deps: { external: [/\/dist\//] } } };
 
+// They need no server either, but would take `npm test` past five minutes on a slow machine.
+const LONG = [
+  'test/cli/service.test.ts',
+  'test/gateway/gateway.test.ts',
+  'test/hardening/hardening.test.ts',
+  'test/log/clock.test.ts',
+  'test/log/log.test.ts',
+  'test/store/guards.test.ts',
+];
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
@@ -14,9 +24,10 @@ export default defineConfig({
           ...shared,
           name: 'default',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/servers/**', 'test/browser/**', 'test/package/**'],
+          exclude: ['test/servers/**', 'test/browser/**', 'test/package/**', ...LONG],
         },
       },
+      { test: { ...shared, name: 'long', include: LONG } },
       {
         test: {
           ...shared,
