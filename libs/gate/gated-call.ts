@@ -13,12 +13,12 @@ import {
   type Obligation,
   type SensitiveCounts,
   type ToolCallEvent,
-  type ToolsRequest,
-  type TraceContext,
 } from '#contracts';
 import { argumentDigest, hasLargeIntegers } from '#json';
-import { objectsIn, type Fields, type RpcError } from '#mcp';
+import { objectsIn } from '#mcp';
 import { combineObligations } from '#obligations';
+import type { Call, Grant, RunningCall, RunResult } from './call.js';
+import { callRequest, guardRequest } from './decision-requests.js';
 import type { Caller, CallerResolver } from './identity/caller-resolver.js';
 import type { GateMetrics } from './metrics.js';
 import { ResultTrimmer } from './trimming/result-trimmer.js';
@@ -54,53 +54,6 @@ interface Attempt {
 
 type Decide = (attempt: Attempt) => Promise<DecisionAnswer | Refusal>;
 
-export interface Call {
-  caller: Caller;
-  /** The action id. */
-  action: string;
-  arguments?: JsonObject;
-  /** Other arguments that the server may take these for. Each must be allowed too, and its obligations apply. */
-  otherReadings?: JsonObject[];
-  /** The MCP method, which says how the result is trimmed. The default is `tools/call`. */
-  method?: string;
-  /** It is sent with each request for a decision. */
-  trace?: TraceContext;
-  /** Without it, a call that needs approval is refused at once. */
-  hold?: Hold;
-  /** This request continues a call, which is not counted or approved again for what the grant holds. */
-  continues?: Grant;
-  /** No limit or approval applies, whatever has changed: this is a notice under a subscription that was allowed. */
-  alreadyCounted?: true;
-  /** Refuses a call that could not run. It comes before a decision that is likely to use an allowance or an approval. */
-  checkReady?(): Promise<Refusal | undefined>;
-}
-
-/** What a call has been allowed so far. */
-export interface Grant {
-  argumentDigest: string;
-  /** For the call, and for each person whom the guard let it view: the safeguards that counted or approved that. */
-  safeguardIds: ReadonlyMap<string | symbol, string[]>;
-}
-
-/** How running the call ended. `forwarded` says whether an unavailable server may have run it. */
-export type RunResult =
-  | { result: Fields }
-  | { error: RpcError }
-  | { unavailable: true; forwarded: boolean }
-  | { cancelled: true; forwarded?: boolean };
-
-export interface RunningCall {
-  readonly caller: Caller;
-  readonly decisionId: string | undefined;
-  /** The service's revision when it decided. */
-  readonly revision: number | undefined;
-  /** Present when obligations hide something. Every notification of the call must pass through it. */
-  readonly trimmer: ResultTrimmer | undefined;
-  readonly grant: Grant;
-  /** The object guard. It rejects, and refuses the whole call, unless the caller may view this person. */
-  checkMayViewUser(userId: string): Promise<void>;
-}
-
 export interface GateDependencies {
   settings: GateSettings;
   service: ResilientClient;
@@ -108,20 +61,6 @@ export interface GateDependencies {
   metrics: GateMetrics;
   held: HeldCalls;
   covered: CoveredTools;
-}
-
-/** The part of a request to the service that says who is calling. */
-export function callerFields({ principal, clientId, resourceUrl, groups, scopes }: Caller): ToolsRequest {
-  const parents = groups?.map((id) => ({ type: TYPES.group, id }));
-  return {
-    principal,
-    mcp: {
-      ...(clientId !== undefined && { clientId }),
-      ...(resourceUrl !== undefined && { resourceUrl }),
-      ...(scopes?.length && { scopes }),
-    },
-    ...(parents?.length && { entities: [{ uid: principal, parents }] }),
-  };
 }
 
 /** One call on its way through the gate. */
@@ -322,13 +261,10 @@ export class GatedCall implements RunningCall {
     if (hold?.signal.aborted) return CANCELLED;
     const observe = metrics.latency.startTimer();
     const request: DecisionRequest = {
-      ...callerFields(this.caller),
-      action,
-      arguments: args,
+      ...callRequest(this.caller, this.call, otherReadings),
       gateMode,
       alreadyCounted,
     };
-    if (otherReadings.length > 0) request.otherReadings = otherReadings.map((each) => differences(each, args));
     // The service gets such integers rounded, so it can't make the digest itself.
     if (hasLargeIntegers(args)) request.mcp = { ...request.mcp, argumentDigest: this.digest };
     const answer = await this.requestDecision(request, timeoutMs);
@@ -345,7 +281,7 @@ export class GatedCall implements RunningCall {
   /** The guard is in force in every mode, so it refuses in an outage in every mode. */
   private async decideGuard(userId: string): Promise<Refusal | undefined> {
     const answer = await this.decideAndHold(userId, ({ alreadyCounted, timeoutMs }) =>
-      this.requestDecision({ ...this.guardRequest(userId), alreadyCounted }, timeoutMs),
+      this.requestDecision({ ...guardRequest(this.caller, this.call.action, userId), alreadyCounted }, timeoutMs),
     );
     if (isRefusal(answer)) return answer;
     if (answer.allowed) {
@@ -356,25 +292,6 @@ export class GatedCall implements RunningCall {
     const why = answer.reason === 'NO_POLICY' ? 'NO_PERMIT' : answer.reason;
     const { message } = refusalFor(why, answer.policyIds, answer.message);
     return denied('OBJECT_GUARD', `the caller may not view this user: ${message}`);
-  }
-
-  private guardRequest(userId: string): DecisionRequest {
-    const { agentId, principal } = this.caller;
-    const who = callerFields(this.caller);
-    const isPerson = principal.type === TYPES.human;
-    return {
-      ...who,
-      actionType: 'USER_MANAGEMENT',
-      action: 'VIEW_USER',
-      resource: { type: TYPES.human, id: userId },
-      invokingSystem: 'mcp',
-      mcp: {
-        ...who.mcp,
-        toolName: this.call.action,
-        principalKind: isPerson ? 'HUMAN' : 'NHI',
-        ...(agentId !== undefined && { agentNhiId: agentId, onBehalfOf: isPerson }),
-      },
-    };
   }
 
   private async requestDecision(request: DecisionRequest, timeoutMs?: number): Promise<DecisionAnswer | Refusal> {
@@ -409,11 +326,6 @@ const isRefusal = (answer: DecisionAnswer | Refusal): answer is Refusal => 'kind
 
 function union(first: Obligation[], second: Obligation[]): Obligation[] {
   return [...new Map([...first, ...second].map((each) => [JSON.stringify(each), each])).values()];
-}
-
-/** The top-level arguments that a reading changes. */
-function differences(reading: JsonObject, args: JsonObject = {}): JsonObject {
-  return Object.fromEntries(Object.entries(reading).filter(([name, value]) => !isDeepStrictEqual(value, args[name])));
 }
 
 /** Whether the tool ended with the guard's own error. The high-level servers turn it into an error result. */

@@ -2,7 +2,7 @@ import { PdpError, isObject } from '#contracts';
 import { parseBearerToken, type RequestId } from '#mcp';
 import { EnforcementPoint } from '../enforcement-point.js';
 import type { Caller, NamedCaller } from '../identity/caller-resolver.js';
-import type { RunningCall } from '../gated-call.js';
+import type { RunningCall } from '../call.js';
 import type { Environment, GateOptions } from '../settings.js';
 import { TransportInterceptor, type ToolOptions } from './transport-interceptor.js';
 import { createHttpAuth, type HttpAuth, type HttpOptions } from './http-auth.js';

@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type { Fields } from '#mcp';
-import { digestOf, type Call, type Grant } from '../gated-call.js';
+import type { Call, Grant } from '../call.js';
+import { digestOf } from '../gated-call.js';
 
 const MAX_QUESTIONS = 10_000;
 const MAX_IDENTICAL = 1000;

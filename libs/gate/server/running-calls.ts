@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomBytes } from 'node:crypto';
 import type { RequestId } from '#mcp';
-import type { RunResult, RunningCall } from '../gated-call.js';
+import type { RunResult, RunningCall } from '../call.js';
 import { PausedCalls } from './paused-calls.js';
 
 export interface ForwardedRequest {

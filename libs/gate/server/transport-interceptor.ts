@@ -19,7 +19,7 @@ import {
   type RequestId,
 } from '#mcp';
 import type { CallAnswer, EnforcementPoint } from '../enforcement-point.js';
-import type { Call, RunResult, RunningCall } from '../gated-call.js';
+import type { Call, RunResult, RunningCall } from '../call.js';
 import type { Caller } from '../identity/caller-resolver.js';
 import { relaxTool } from '../trimming/output-schema.js';
 import type { ResultTrimmer } from '../trimming/result-trimmer.js';
