@@ -213,7 +213,8 @@ test("the agent form refuses a bad sponsor, and frees a stopped agent's client o
     { uid: { type: TYPES.human, id: 'leaver' }, attrs: { disabled: true } },
     { uid, attrs: { status: 'S', clientId: 'stopped-client', relatedHumanUserId: 'olivia' } },
   ]);
-  const page = await admin('/agents?open=stopped-bot');
+  // Looking up a sponsor who isn't stored gives a 404, which the browser logs.
+  const page = await admin('/agents?open=stopped-bot', /status of 404/);
   await button(page, 'Edit').click();
   const form = page.getByRole('dialog', { name: 'Edit stopped-bot' });
   for (const [sponsor, fault] of [

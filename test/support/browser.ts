@@ -42,7 +42,10 @@ export async function openConsole(
   ).newPage();
   const faults: string[] = [];
   page.setDefaultTimeout(20_000);
-  page.on('console', (message) => message.type() === 'error' && faults.push(message.text()));
+  page.on(
+    'console',
+    (message) => message.type() === 'error' && faults.push(`${message.text()} (${message.location().url})`),
+  );
   page.on('pageerror', (error) => faults.push(error.message));
   page.on(
     'request',

@@ -31,15 +31,22 @@ export function usePages<Item>(
   });
 }
 
-/** A change to the store. Afterwards everything on screen is read again, also after a refusal, which may be a conflict. */
+/**
+ * A change to the store. Afterwards everything on screen is read again, also after a refusal, which may be a conflict.
+ * `deletedId` names what it deletes, whose page stays for a moment and would show "not found".
+ */
 export function useWrite<Result, Input = void>(
   write: (input: Input) => Promise<Result>,
   done: (result: Result) => string,
+  deletedId?: string,
 ): UseMutationResult<Result, Error, Input> {
   return useMutation({
     mutationFn: write,
     onSuccess: (result) => announce(done(result)),
-    onSettled: () => void queryClient.invalidateQueries({ predicate: (query) => query.queryKey[0] !== 'log' }),
+    onSettled(_, error) {
+      const isGone = (id: unknown): boolean => !error && deletedId !== undefined && id === deletedId;
+      void queryClient.invalidateQueries({ predicate: ({ queryKey: [kind, id] }) => kind !== 'log' && !isGone(id) });
+    },
   });
 }
 

@@ -82,6 +82,7 @@ function DeleteDialog({ policy, onClose }: { policy: Policy; onClose: () => void
       await navigate('/policies');
     },
     () => `${policy.id} deleted`,
+    policy.id,
   );
   return (
     <PreviewConfirm
