@@ -6,11 +6,16 @@ const shared = { testTimeout: 60_000, hookTimeout: 120_000, server: { deps: { ex
 
 // They need no server either, but would take `npm test` past five minutes on a slow machine.
 const LONG = [
+  'test/cli/rollout-guide.test.ts',
   'test/cli/service.test.ts',
+  'test/gate/demo-server.test.ts',
   'test/gateway/gateway.test.ts',
   'test/hardening/hardening.test.ts',
   'test/log/clock.test.ts',
   'test/log/log.test.ts',
+  'test/rollout/preview-property.test.ts',
+  'test/startup.test.ts',
+  'test/store/directory-safety.test.ts',
   'test/store/guards.test.ts',
 ];
 
