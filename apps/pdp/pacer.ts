@@ -27,6 +27,11 @@ export class Pacer {
     return ++this.steps >= this.stepsBetweenSleeps || performance.now() >= this.sliceEnd;
   }
 
+  /** Call it after a wait, such as for the database, which gave the core away as a sleep does. */
+  countAsSleep(): void {
+    this.steps = 0;
+  }
+
   async pause(): Promise<void> {
     if (this.steps >= this.stepsBetweenSleeps) {
       this.steps = 0;

@@ -70,6 +70,7 @@ export class CallScan<Kind extends string> {
     const pick = (outcomes: StoredOutcome[]): Promise<StoredOutcome[]> => this.pick(outcomes, pacer);
     let total = 0;
     for await (const page of callPages(this.tables, selection, { pick, principalIds: this.change.principalIds })) {
+      pacer.countAsSleep();
       for (const line of page.lines) {
         if (pacer.due) await pacer.pause();
         const row = parseCallLine(line);

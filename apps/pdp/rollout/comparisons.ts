@@ -13,7 +13,7 @@ import { CallScan, type FoundCall, type Question } from './call-scan.js';
 import { LoggedResults, type StoredPolicies } from './logged-results.js';
 
 /** A thread that never sleeps keeps its core for milliseconds, also from a gate on the same host. */
-const STEPS_BETWEEN_SLEEPS = 130;
+const STEPS_BETWEEN_SLEEPS = 135;
 
 export function pacerFor(signal: AbortSignal): Pacer {
   return new Pacer(signal, { stepsBetweenSleeps: STEPS_BETWEEN_SLEEPS });
