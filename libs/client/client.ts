@@ -16,8 +16,8 @@ export class PdpClient extends BaseClient {
   }
 
   /** For a gateway: see `PresumedCall`. */
-  decidePresumed(calls: Api.PresumedCall[], options?: CallOptions): Promise<Api.PresumedCallsAnswer> {
-    return this.send('POST', 'decisions/presumed', { ...options, body: { calls }, urgent: true });
+  decidePresumed(body: Api.PresumedCallsRequest): Promise<Api.PresumedCallsAnswer> {
+    return this.send('POST', 'decisions/presumed', { body, urgent: true });
   }
 
   decideBatch(requests: Api.DecisionRequest[], options?: CallOptions): Promise<Api.BatchAnswer> {

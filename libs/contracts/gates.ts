@@ -1,4 +1,4 @@
-import type { DecisionAnswer } from './decisions.js';
+import type { BatchAnswer } from './decisions.js';
 import type { EntityRef } from './entities.js';
 
 export const GATE_MODES = ['OFF', 'SHADOW', 'ENFORCE'] as const;
@@ -16,14 +16,14 @@ export interface Identity {
 
 /**
  * Why a presumed call got no decision. `IDENTIFY`: its credential must be looked up again. With the others its caller is
- * confirmed, and it would hold up the other calls: it goes to `POST /decisions` (`ASK_ALONE`), or may share a batch with
+ * confirmed, and it would hold up the other calls: it goes to `POST /decisions` (`ASK_ALONE`), or may share a request with
  * calls that also wait for the database (`NEEDS_STATE`).
  */
 export const DEFERRALS = ['IDENTIFY', 'ASK_ALONE', 'NEEDS_STATE'] as const;
 export type Deferral = (typeof DEFERRALS)[number];
 
 export interface PresumedCallsAnswer {
-  results: (DecisionAnswer | Deferral)[];
+  results: (BatchAnswer['results'][number] | Deferral)[];
 }
 
 export const CALL_OUTCOMES = ['OK', 'TOOL_ERROR', 'REFUSED', 'WITHHELD', 'UNAVAILABLE', 'CANCELLED'] as const;

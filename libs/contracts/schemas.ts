@@ -104,7 +104,11 @@ export const presumedCallSchema = z.strictObject({
 });
 export type PresumedCall = z.infer<typeof presumedCallSchema>;
 
-export const presumedCallsRequestSchema = z.strictObject({ calls: batchOf(presumedCallSchema) });
+export const presumedCallsRequestSchema = z.strictObject({
+  calls: batchOf(presumedCallSchema),
+  mayWait: z.boolean().optional().describe('If every call needs the database, wait for it'),
+});
+export type PresumedCallsRequest = z.infer<typeof presumedCallsRequestSchema>;
 
 const uuid = z.string().regex(UUID_V7);
 

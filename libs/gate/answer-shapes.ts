@@ -1,5 +1,5 @@
 // A proxy or another program at the service's address can answer 200 too, so a gate checks what it gets.
-import { DECISIONS, isObject, type DecisionAnswer } from '#contracts';
+import { DECISIONS, DEFERRALS, isObject, type DecisionAnswer, type PresumedCallsAnswer } from '#contracts';
 
 export function isTextList(value: unknown): boolean {
   return Array.isArray(value) && value.every((item) => typeof item === 'string');
@@ -41,4 +41,9 @@ export function isDecisionAnswer(answer: DecisionAnswer): boolean {
     Array.isArray(obligations) &&
     obligations.every(isObligation)
   );
+}
+
+export function isPresumedResult(result: PresumedCallsAnswer['results'][number]): boolean {
+  if (typeof result === 'string') return DEFERRALS.includes(result);
+  return 'error' in result ? isTextList([result.error.code, result.error.detail]) : isDecisionAnswer(result);
 }

@@ -127,7 +127,8 @@ export class GatedCall implements RunningCall {
     }
     this.safeguardIds.set(THE_CALL, answer.safeguardIds ?? []);
     if (settings.mode === 'SHADOW') return undefined;
-    if (answer.allowed) return this.addObligations(answer.obligations);
+    if (answer.allowed)
+      return answer.obligations.length > 0 ? await this.addObligations(answer.obligations) : undefined;
     if (isSafeguardCode(answer.reason)) return safeguardRefusal(answer);
     return refusalFor(answer.reason, answer.policyIds, answer.message);
   }
@@ -211,14 +212,15 @@ export class GatedCall implements RunningCall {
   }
 
   /** What was allowed earlier in the call is not counted again, unless another safeguard has come to cover it since. */
-  private async decideFirst(key: string | symbol, decide: Decide): Promise<DecisionAnswer | Refusal> {
-    const { otherReadings = [] } = this.call;
+  private decideFirst(key: string | symbol, decide: Decide): Promise<DecisionAnswer | Refusal> {
+    const { otherReadings = [], alreadyCounted } = this.call;
     const met = this.safeguardIds.get(key);
-    if (met) {
-      const answer = await decide({ otherReadings, alreadyCounted: true });
-      if (isRefusal(answer) || !answer.safeguardIds?.some((id) => !met.includes(id))) return answer;
-    }
-    return decide({ otherReadings, alreadyCounted: this.call.alreadyCounted });
+    if (!met) return decide({ otherReadings, alreadyCounted });
+    return decide({ otherReadings, alreadyCounted: true }).then((answer) =>
+      isRefusal(answer) || !answer.safeguardIds?.some((id) => !met.includes(id))
+        ? answer
+        : decide({ otherReadings, alreadyCounted }),
+    );
   }
 
   /** While the answer is that a person has been asked, waits for them and then asks again. */
@@ -260,7 +262,8 @@ export class GatedCall implements RunningCall {
     const { action, arguments: args, hold } = this.call;
     const gateMode = settings.mode === 'ENFORCE' ? 'ENFORCE' : 'SHADOW';
     const takes = gateMode === 'ENFORCE' && !alreadyCounted;
-    if (takes && covered.has(this.caller, action) && !this.caller.refusal && !this.caller.stale) {
+    const wasCovered = takes && covered.has(this.caller, action);
+    if (wasCovered && !this.caller.refusal && !this.caller.stale) {
       const refusal = await this.call.checkReady?.();
       if (refusal) return refusal;
     }
@@ -271,7 +274,7 @@ export class GatedCall implements RunningCall {
     request.alreadyCounted = alreadyCounted;
     // The service gets such integers rounded, so it can't make the digest itself.
     if (hasLargeIntegers(args)) request.mcp = { ...request.mcp, argumentDigest: this.digest };
-    const answer = await this.requestDecision(request, timeoutMs);
+    const answer = await this.requestDecision(request, timeoutMs, wasCovered);
     if (!isRefusal(answer) && answer.safeguardIds) covered.add(this.caller, action);
     metrics.latency.observe((performance.now() - start) / 1000);
     if (isRefusal(answer)) this.fallbackDecision = answer.kind === 'DENIED' ? 'DENY' : 'UNAVAILABLE';
@@ -298,7 +301,11 @@ export class GatedCall implements RunningCall {
     return denied('OBJECT_GUARD', `the caller may not view this user: ${message}`);
   }
 
-  private async requestDecision(request: DecisionRequest, timeoutMs?: number): Promise<DecisionAnswer | Refusal> {
+  private async requestDecision(
+    request: DecisionRequest,
+    timeoutMs?: number,
+    wasCovered = false,
+  ): Promise<DecisionAnswer | Refusal> {
     // Identifying the caller has just failed, so don't wait for a second timeout.
     if (this.caller.stale) return UNAVAILABLE;
     const { caller, dependencies } = this;
@@ -306,7 +313,10 @@ export class GatedCall implements RunningCall {
     try {
       if (!credential) return await dependencies.service.decide(request, timeoutMs, this.call.trace);
       const confirm = (): void => void (caller.unconfirmed = undefined);
-      return (await dependencies.service.decidePresumed({ request, credential, agentId }, confirm)) ?? UNCONFIRMED;
+      return (
+        (await dependencies.service.decidePresumed({ request, credential, agentId }, wasCovered, confirm)) ??
+        UNCONFIRMED
+      );
     } catch (error) {
       return isOutage(error) ? UNAVAILABLE : denied((error as PdpError).code, messageOf(error));
     }
@@ -315,13 +325,15 @@ export class GatedCall implements RunningCall {
   private async addObligations(obligations: Obligation[]): Promise<Refusal | undefined> {
     if (obligations.length === 0) return undefined;
     // The guard may bring the same obligations once for each person that a tool reads.
-    this.obligations = union(this.obligations, obligations);
-    const hashes = [...combineObligations(this.obligations).fields.values()].includes('HASH');
-    const secret = hashes ? await this.dependencies.service.maskSecret().catch(() => undefined) : undefined;
-    if (hashes && secret === undefined) return UNAVAILABLE;
-
-    // Combined again after the wait, in which another guard may have added obligations.
-    const effects = combineObligations(this.obligations);
+    this.obligations = this.obligations.length > 0 ? union(this.obligations, obligations) : obligations;
+    let effects = combineObligations(this.obligations);
+    let secret: string | undefined;
+    if ([...effects.fields.values()].includes('HASH')) {
+      secret = await this.dependencies.service.maskSecret().catch(() => undefined);
+      if (secret === undefined) return UNAVAILABLE;
+      // Another guard may have added obligations during the wait.
+      effects = combineObligations(this.obligations);
+    }
     if (effects.unsupported !== undefined) return unmetObligation(`the gate cannot apply ${effects.unsupported}`);
     if (effects.strict || effects.fields.size > 0 || effects.kinds.size > 0)
       this.trimmer = new ResultTrimmer(effects, secret, this.dependencies.settings.json, (this.redacted ??= {}));

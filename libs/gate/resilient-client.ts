@@ -2,7 +2,6 @@ import { CircuitState, ConsecutiveBreaker, circuitBreaker, handleWhen, type Circ
 import { PdpClient } from '#client';
 import {
   APPROVAL_STATUSES,
-  DEFERRALS,
   LIMITS,
   PdpError,
   checkRequestLimits,
@@ -10,16 +9,15 @@ import {
   type ApprovalStatus,
   type DecisionAnswer,
   type DecisionRequest,
-  type Deferral,
   type Identity,
   type IdentityRequest,
   type PresumedCall,
   type PresumedCallsAnswer,
+  type PresumedCallsRequest,
   type ToolsRequest,
-  type BatchAnswer,
   type TraceContext,
 } from '#contracts';
-import { isDecisionAnswer, isIdentityAnswer, isTextList } from './answer-shapes.js';
+import { isDecisionAnswer, isIdentityAnswer, isPresumedResult, isTextList } from './answer-shapes.js';
 import type { GateMetrics } from './metrics.js';
 import { RequestBatcher } from './request-batcher.js';
 import type { GateSettings } from './settings.js';
@@ -44,8 +42,10 @@ export class ResilientClient {
   readonly client: PdpClient;
   /** One for each kind of request: a service that can identify callers but not decide must still open a breaker. */
   private readonly breakers: Record<'identities' | 'decisions' | 'lookups', CircuitBreakerPolicy>;
-  private readonly presumedCalls = new RequestBatcher((calls: PresumedCall[]) => this.sendPresumed(calls));
-  private readonly coveredCalls = new RequestBatcher((requests: DecisionRequest[]) => this.sendCovered(requests));
+  private readonly plainCalls = new RequestBatcher((calls: PresumedCall[]) => this.sendPresumed({ calls }));
+  private readonly coveredCalls = new RequestBatcher((calls: PresumedCall[]) =>
+    this.sendPresumed({ calls, mayWait: true }),
+  );
   private secret: string | undefined;
   private warnedAt = 0;
   private readiness: Promise<boolean> | undefined;
@@ -91,16 +91,19 @@ export class ResilientClient {
    * Decides a small call in a request that it shares with concurrent ones. Gives undefined, with nothing decided, if its
    * credential no longer names its caller. Calls that wait for the database share another request, and so delay no others.
    */
-  async decidePresumed(call: PresumedCall, onConfirmed: () => void): Promise<DecisionAnswer | undefined> {
+  async decidePresumed(
+    call: PresumedCall,
+    wasCovered: boolean,
+    onConfirmed: () => void,
+  ): Promise<DecisionAnswer | undefined> {
     checkRequestLimits(call.request);
-    const result = await this.presumedCalls.add(call);
+    let result = await (wasCovered ? this.coveredCalls : this.plainCalls).add(call);
     if (result === 'IDENTIFY') return undefined;
     onConfirmed();
-    if (typeof result === 'object') return result;
-    const shared = result === 'NEEDS_STATE' ? await this.coveredCalls.add(call.request) : undefined;
-    if (!shared) return this.decide(call.request);
-    if (!('error' in shared)) return shared;
-    const error = new PdpError(shared.error.code, shared.error.detail);
+    if (result === 'NEEDS_STATE' && !wasCovered) result = await this.coveredCalls.add(call);
+    if (typeof result === 'string') return this.decide(call.request);
+    if (!('error' in result)) return result;
+    const error = new PdpError(result.error.code, result.error.detail);
     if (isOutage(error)) this.warn(error);
     throw error;
   }
@@ -127,34 +130,18 @@ export class ResilientClient {
     return this.secret;
   }
 
-  private async sendPresumed(calls: PresumedCall[]): Promise<(DecisionAnswer | Deferral)[]> {
-    const isResult = (result: DecisionAnswer | Deferral): boolean =>
-      typeof result === 'string' ? DEFERRALS.includes(result) : isDecisionAnswer(result);
-    const send = (): Promise<PresumedCallsAnswer> => this.client.decidePresumed(calls);
-    return (await this.sendShared(send, calls.length, isResult)) ?? calls.map(() => 'IDENTIFY');
-  }
-
-  private async sendCovered(requests: DecisionRequest[]): Promise<(BatchAnswer['results'][number] | undefined)[]> {
-    const isResult = (result: BatchAnswer['results'][number]): boolean =>
-      'error' in result ? isTextList([result.error.code, result.error.detail]) : isDecisionAnswer(result);
-    const send = (): Promise<BatchAnswer> =>
-      this.mayWaitForState(this.settings.timeoutMs, () => this.client.decideBatch(requests));
-    return (await this.sendShared(send, requests.length, isResult)) ?? [];
-  }
-
-  /** Gives undefined if the service refused the request as a whole. It has then decided nothing, and each call can go alone. */
-  private async sendShared<Result>(
-    send: () => Promise<{ results: Result[] }>,
-    count: number,
-    isResult: (result: Result) => boolean,
-  ): Promise<Result[] | undefined> {
-    const isValid = ({ results }: { results: Result[] }): boolean =>
-      Array.isArray(results) && results.length === count && results.every(isResult);
+  private async sendPresumed(body: PresumedCallsRequest): Promise<PresumedCallsAnswer['results']> {
+    const { calls, mayWait } = body;
+    const send = (): Promise<PresumedCallsAnswer> => this.client.decidePresumed(body);
+    const sendAndWait = (): Promise<PresumedCallsAnswer> => this.mayWaitForState(this.settings.timeoutMs, send);
+    const isValid = ({ results }: PresumedCallsAnswer): boolean =>
+      Array.isArray(results) && results.length === calls.length && results.every(isPresumedResult);
     try {
-      return (await this.request(this.breakers.decisions, send, isValid)).results;
+      return (await this.request(this.breakers.decisions, mayWait ? sendAndWait : send, isValid)).results;
     } catch (error) {
       if (isOutage(error)) throw error;
-      return undefined;
+      // The service refused the request as a whole. It has decided nothing, and each call can go alone.
+      return calls.map(() => 'IDENTIFY');
     }
   }
 

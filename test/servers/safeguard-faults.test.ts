@@ -84,6 +84,25 @@ it.each(['cut', 'freeze'])('only covered calls fail after a %s, and they take no
   expect(items.map(({ reason }) => reason)).toEqual(Array(5).fill('PERMITTED'));
 });
 
+it("a gateway's shared request waits for the database only if each of its calls needs it", async () => {
+  await recovered();
+  const ask = async (...tools) => {
+    const calls = tools.map((tool) => call('shared', tool));
+    const presumed = calls.map((request) => ({ request, credential: { principal: request.principal } }));
+    const { results } = await client.decidePresumed({ calls: presumed, mayWait: true });
+    return results.map((result) => result.reason ?? result.error?.code ?? result);
+  };
+  expect(await ask('search', 'send', 'search')).toEqual(['PERMITTED', 'PERMITTED', 'PERMITTED']);
+  relay.freeze();
+  expect(await ask('search', 'trial', 'browse')).toEqual(['NEEDS_STATE', 'ASK_ALONE', 'PERMITTED']);
+  expect(await ask('search', 'send')).toEqual(['STATE_UNAVAILABLE', 'STATE_UNAVAILABLE']);
+  relay.restore();
+  await recovered();
+  expect(await limitsOf('shared')).toMatchObject([{ used: 2 }]);
+  await drained(service);
+  expect((await client.listDecisions({ principal: 'shared' })).items).toHaveLength(4);
+});
+
 it('a call whose client has gone takes nothing, and the others are served', async () => {
   const leaving = new AbortController();
   const [answers] = await whileBlocked(

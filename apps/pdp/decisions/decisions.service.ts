@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { Injectable } from '@nestjs/common';
 import { Counter, Histogram } from 'prom-client';
-import { DECISIONS, LIMITS, type DecisionAnswer, type DecisionRequest, type Deferral } from '#contracts';
+import { DECISIONS, LIMITS, type DecisionAnswer, type DecisionRequest } from '#contracts';
 import type { Span } from '#tracing';
 import { DecisionLog } from '../decision-log/decision-log.js';
 import { requiresState, usesState } from './safeguards/state-keys.js';
@@ -65,11 +65,11 @@ export class DecisionsService {
     return usesState(call.result) ? this.decideWithState(call, socket, bodyBytes, span) : this.record(call, span);
   }
 
-  /** Like `decide`, but a call that would wait for the database is neither decided nor logged. */
-  decideAtOnce(request: DecisionRequest): DecisionAnswer | Deferral {
+  /** Like `decide`, but a call that would wait for the database is not logged. If it must wait, it is given for `decideWithState`. */
+  decideAtOnce(request: DecisionRequest): DecisionAnswer | LiveCall | 'ASK_ALONE' {
     const call = decideCall(this.store.current(), request);
     if (!usesState(call.result)) return this.record(call);
-    return requiresState(call.result) ? 'NEEDS_STATE' : 'ASK_ALONE';
+    return requiresState(call.result) ? call : 'ASK_ALONE';
   }
 
   /** The decisions are logged together. If this rejects, none is logged and nothing is taken. */
@@ -109,12 +109,8 @@ export class DecisionsService {
     return batch.answers;
   }
 
-  private async decideWithState(
-    first: LiveCall,
-    socket: Socket,
-    bodyBytes: number,
-    span?: Span,
-  ): Promise<DecisionAnswer> {
+  /** Resolves once what the call takes is committed, and the call is logged. */
+  async decideWithState(first: LiveCall, socket: Socket, bodyBytes: number, span?: Span): Promise<DecisionAnswer> {
     const keys = keysOf(first.request, first.result);
     const optional = !requiresState(first.result);
     // Redaction can make a value longer, and the names may make another safeguard hold.

@@ -1,8 +1,10 @@
+import type { Socket } from 'node:net';
 import { Controller } from '@nestjs/common';
 import { API_PREFIX, PdpError, type PresumedCall, type PresumedCallsAnswer } from '#contracts';
 import { presumedCallSchema, presumedCallsRequestSchema } from '#contracts/schemas';
 import { DecisionLog } from '../decision-log/decision-log.js';
 import { DecisionsService } from '../decisions/decisions.service.js';
+import type { LiveCall } from '../decisions/live-call.js';
 import { DirectPost } from '../http/direct-routes.js';
 import { SchemaPipe } from '../http/schema.pipe.js';
 import { Store } from '../store/store.js';
@@ -11,6 +13,12 @@ import { identify } from './identify.js';
 const callPipe = new SchemaPipe(presumedCallSchema);
 /** Nothing else is served while they are decided, so this is about one large decision's worth. */
 const BODY_BYTES = 256 * 1024;
+
+type Result = PresumedCallsAnswer['results'][number];
+
+const needsState = (decided: Result | LiveCall): decided is LiveCall =>
+  typeof decided === 'object' && 'request' in decided;
+const failureOf = (error: unknown): Result => (error instanceof PdpError ? { error: error.toProblem() } : 'ASK_ALONE');
 
 /** Lets a gateway ask one question a call, and concurrent calls share the request. */
 @Controller()
@@ -28,15 +36,29 @@ export class PresumedCallsController {
     schema: presumedCallsRequestSchema,
     bodyLimit: BODY_BYTES,
   })
-  async decide({ calls }: { calls: unknown[] }): Promise<PresumedCallsAnswer> {
+  async decide(
+    { calls, mayWait }: { calls: unknown[]; mayWait?: boolean },
+    socket: Socket,
+    bodyBytes: number,
+  ): Promise<PresumedCallsAnswer> {
     const start = performance.now();
-    const results = calls.map((call) => (callPipe.problemIn(call) ? 'IDENTIFY' : this.decideOne(call as PresumedCall)));
-    await this.log.written();
+    const decided = calls.map((call) => (callPipe.problemIn(call) ? 'IDENTIFY' : this.decideOne(call as PresumedCall)));
+    let results: Result[];
+    // A call that needs no database must not wait for it, least of all in an outage.
+    if (mayWait && decided.every(needsState)) {
+      const bytesEach = Math.ceil(bodyBytes / calls.length);
+      const finish = (call: LiveCall): Promise<Result> =>
+        this.decisions.decideWithState(call, socket, bytesEach).catch(failureOf);
+      results = await Promise.all(decided.map(finish));
+    } else {
+      results = decided.map((each) => (needsState(each) ? 'NEEDS_STATE' : each));
+      await this.log.written();
+    }
     this.decisions.latency.observe((performance.now() - start) / 1000);
     return { results };
   }
 
-  private decideOne({ request, credential, agentId }: PresumedCall): PresumedCallsAnswer['results'][number] {
+  private decideOne({ request, credential, agentId }: PresumedCall): Result | LiveCall {
     const identity = identify(this.store.current(), credential);
     const isSameCaller =
       identity !== null &&

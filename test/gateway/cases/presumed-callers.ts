@@ -91,6 +91,20 @@ describe('a caller whom the gateway has seen before', () => {
     expect((await loggedOf('paused')).map(({ reason }) => reason)).toEqual(['PERMITTED', 'AGENT_REFUSED', 'PERMITTED']);
   });
 
+  test('has a call under a limit decided in one request, and a revoked key uses none of that limit', async () => {
+    const { key, revoke } = await seenKey('limited');
+    const principal = { type: TYPES.agent, id: 'limited' };
+    const limit = `@unless_within("calls=9;per=1h") forbid (principal == ${TYPES.agent}::"limited", action, resource);`;
+    await enforce(service, { 'nine-calls': limit });
+    expect((await gateway.call('local', key, 'echo')).result).toBeDefined();
+    const before = await metric(service, 'mcp_pdp_decision_seconds_count');
+    expect((await gateway.call('local', key, 'echo')).result).toBeDefined();
+    expect((await metric(service, 'mcp_pdp_decision_seconds_count')) - before).toBe(1);
+    await revoke();
+    expect((await gateway.call('local', key, 'echo')).status).toBe(401);
+    expect((await service.client.getUsage(principal)).limits).toMatchObject([{ used: 2 }]);
+  });
+
   test("shares requests to the service with others' calls, and each gets its own answer", async () => {
     const [{ key: counted }, gone] = [await seenKey('counted'), await seenKey('gone')];
     const limit = `@unless_within("calls=5;per=1h") forbid (principal == ${TYPES.agent}::"counted", action, resource);`;
