@@ -1,4 +1,4 @@
-import type pg from 'pg';
+import pg from 'pg';
 import type { Approval } from '#contracts';
 import { Counter, type Use } from '#engine';
 import { storedKey, subjectKey, type StateKey } from './state-keys.js';
@@ -46,18 +46,18 @@ export async function readState(
   const rows = keys
     .filter(({ kind }) => kind !== 'approvals')
     .map(({ key, subject, locks }) => ({ key, subject, locks, stored: storedKey(key) }));
-  const locked = rows.filter(({ locks }) => locks);
+  // Every node locks in the order of the keys.
+  const locked = rows.filter(({ locks }) => locks).sort((a, b) => (a.stored < b.stored ? -1 : 1));
   const principals = keys.filter(({ kind }) => kind === 'approvals').map(({ key }) => storedKey(key));
   const statements = [
     ...settings,
     // Statistics lag behind tables that change this fast.
     'SET LOCAL enable_seqscan = off',
-    // Every node locks in the order of the keys. The false condition locks a row that exists without rewriting it.
+    // The false condition locks a row that exists without rewriting it.
     locked.length > 0 &&
       `INSERT INTO safeguard_state (key, subject_key)
-       SELECT * FROM unnest(${textArray(locked.map(({ stored }) => stored))},
-         ${textArray(locked.map(({ subject }) => subjectKey(subject)))}) AS wanted (key, subject_key)
-       ORDER BY key COLLATE "C" ON CONFLICT (key) DO UPDATE SET value = '' WHERE false`,
+       VALUES ${locked.map(({ stored, subject }) => `('${stored}', '${subjectKey(subject)}')`).join()}
+       ON CONFLICT (key) DO UPDATE SET value = '' WHERE false`,
     `SELECT key, value FROM safeguard_state WHERE key = ANY(${textArray(rows.map(({ stored }) => stored))})`,
     principals.length > 0 &&
       `SELECT id, principal_key AS "principalKey", fingerprint, state, answer, ${milliseconds('expires_at')} AS "expiresAt"
@@ -80,17 +80,14 @@ export async function readState(
 /** The transaction must hold these rows' locks. */
 export async function writeState(client: pg.ClientBase, rows: StateRow[]): Promise<void> {
   if (rows.length === 0) return;
+  // PostgreSQL plans a list of values in a fraction of the time that it takes for arrays.
+  const values = rows.map(({ key, subjectKey, value, expiresAt }) => {
+    const expiry = new Date(Math.ceil(expiresAt / EXPIRY_STEP_MS) * EXPIRY_STEP_MS).toISOString();
+    return `('${key}', '${subjectKey}', ${pg.escapeLiteral(value)}, '${expiry}')`;
+  });
   await client.query(
-    `INSERT INTO safeguard_state (key, subject_key, value, expires_at)
-     SELECT key, subject_key, value, to_timestamp(ms / 1000)
-     FROM unnest($1::text[], $2::text[], $3::text[], $4::float8[]) AS changed (key, subject_key, value, ms)
+    `INSERT INTO safeguard_state (key, subject_key, value, expires_at) VALUES ${values.join()}
      ON CONFLICT (key) DO UPDATE SET value = excluded.value, expires_at = excluded.expires_at`,
-    [
-      rows.map(({ key }) => key),
-      rows.map((row) => row.subjectKey),
-      rows.map(({ value }) => value),
-      rows.map(({ expiresAt }) => Math.ceil(expiresAt / EXPIRY_STEP_MS) * EXPIRY_STEP_MS),
-    ],
   );
 }
 
