@@ -52,7 +52,7 @@ export class BaseClient {
 
   /** A path that starts with a slash is at the service's root; any other is under the REST prefix. */
   protected async send<Answer>(method: string, path: string, call: SendOptions = {}): Promise<Answer> {
-    const headers: Record<string, string> = { ...this.options.headers, ...call.trace };
+    const headers: Record<string, string> = Object.assign({}, this.options.headers, call.trace);
     if (this.options.key !== undefined) headers.authorization = `Bearer ${this.options.key}`;
     const json = call.json ?? (JSON.stringify(call.body) as string | undefined);
     if (json !== undefined) headers['content-type'] = 'application/json';

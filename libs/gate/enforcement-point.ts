@@ -60,8 +60,8 @@ export class EnforcementPoint {
    * `call` with no trace, which rejects with `UnconfirmedCallerError` if it ends before that. Gives undefined for a credential
    * that is new here, and outside enforce mode, where a call would run with no decision.
    */
-  async presume(credential: string | undefined, resourceUrl: string): Promise<Caller | undefined> {
-    if (!credential || this.mode !== 'ENFORCE') return undefined;
+  presume(credential: string | undefined, resourceUrl: string): Promise<Caller | undefined> {
+    if (!credential || this.mode !== 'ENFORCE') return Promise.resolve(undefined);
     return this.dependencies.callers.presume(credential, resourceUrl);
   }
 

@@ -166,7 +166,7 @@ export class Authorizer {
     if (CATALOG_LISTS.has(operation.method)) return undefined;
     if (context.caller.unconfirmed) {
       // Its key may have been revoked, so it must start no process and send the server nothing.
-      if (await this.catalogCheck.isKnownReady(context.callerKey, operation, tool)) return undefined;
+      if (this.catalogCheck.isKnownReady(context.callerKey, operation, tool)) return undefined;
       throw new UnconfirmedCallerError();
     }
     const timer = setTimeout(() => context.releaseLargeRequestSlot?.(), READY_MS);

@@ -7,7 +7,6 @@ import { argumentProblem, unimportedTarget } from '../catalog/arguments.js';
 import { groupsOf } from '../catalog/build.js';
 import type { CatalogCache } from '../catalog/cache.js';
 import { LiveTools } from '../catalog/live-tools.js';
-import type { CheckedCall } from '../catalog/mismatch.js';
 import type { Log } from '../log.js';
 import { ToolChangedError, UnavailableError, noDecision } from '../messages/errors.js';
 import { DATA_METHODS } from '../messages/methods.js';
@@ -86,7 +85,7 @@ export class CatalogCheck {
       const uri = normalUri(input.uri);
       return uri === input.uri ? [] : [{ ...input, uri }];
     }
-    return tool.targets && this.upstream.config.url === undefined ? withRealPaths(tool, input) : [];
+    return tool.targets && this.upstream.config.url === undefined ? await withRealPaths(tool, input) : [];
   }
 
   /** Checks the tool again at the decision's revision. If it was removed meanwhile, its group's rules were skipped. */
@@ -103,7 +102,7 @@ export class CatalogCheck {
     throw new UnavailableError('its catalog has changed', false);
   }
 
-  async isKnownReady(callerKey: string, { input }: Operation, tool: CatalogTool): Promise<boolean> {
+  isKnownReady(callerKey: string, { input }: Operation, tool: CatalogTool): boolean {
     const connection = this.upstream.readyConnection(callerKey);
     const catalog = this.catalogs.get(this.server);
     if (!connection || !catalog) return false;
@@ -116,7 +115,7 @@ export class CatalogCheck {
     hides: boolean,
   ): ((connection: UpstreamConnection) => Promise<void>) | undefined {
     if (!this.enforcing || method !== 'tools/call') return undefined;
-    return (connection) => this.checkLiveTool(connection, { tool, args: input, hides });
+    return (connection) => this.checkLiveTool(connection, tool, input, hides);
   }
 
   /** A tool can't be called as a method, nor a method as a tool, whatever the catalog holds. */
@@ -131,16 +130,20 @@ export class CatalogCheck {
   }
 
   /** Rejects if the server has changed the tool so that a rule could miss. */
-  private async checkLiveTool(connection: UpstreamConnection, call: Omit<CheckedCall, 'catalog'>): Promise<void> {
+  private async checkLiveTool(
+    connection: UpstreamConnection,
+    tool: CatalogTool,
+    args: Fields,
+    hides: boolean,
+  ): Promise<void> {
     const catalog = this.catalogs.get(this.server);
     if (!catalog) throw new UnavailableError('its catalog has changed', false);
     try {
-      await this.liveTools.check(connection, { ...call, catalog });
+      await this.liveTools.check(connection, { tool, args, hides, catalog });
     } catch (error) {
-      const tool = call.tool.name;
-      if (error instanceof ToolChangedError && !this.loggedTools.has(tool)) {
-        this.loggedTools.add(tool);
-        const details = { server: this.server, tool, reason: error.message, accept: this.importCommand };
+      if (error instanceof ToolChangedError && !this.loggedTools.has(tool.name)) {
+        this.loggedTools.add(tool.name);
+        const details = { server: this.server, tool: tool.name, reason: error.message, accept: this.importCommand };
         this.log.warn(details, 'a call was not forwarded');
         void this.upstream.describe();
       }

@@ -16,7 +16,8 @@ const MAX_AGE_MS = { process: 2000, url: 10_000 };
 type ToolsByName = ReadonlyMap<string, CatalogTool>;
 
 interface Listing {
-  tools: Promise<ToolsByName>;
+  reading: Promise<ToolsByName>;
+  tools?: ToolsByName;
   toolListChanges: number;
   readAt?: number;
 }
@@ -36,15 +37,15 @@ export class LiveTools {
 
   /** Rejects unless the call means to this connection's server what it meant to the policies. */
   async check(connection: UpstreamConnection, call: CheckedCall): Promise<void> {
-    const { tools } = this.currentListing(connection, call) ?? this.newListing(connection);
-    const why = mismatch(call, (await tools).get(call.tool.name));
+    const { tools, reading } = this.currentListing(connection, call) ?? this.newListing(connection);
+    const why = mismatch(call, (tools ?? (await reading)).get(call.tool.name));
     if (why) throw new ToolChangedError(`the tool has changed since its catalog was imported (${why})`);
   }
 
   /** Whether `check` would pass with no request to the server. */
-  async isKnownToMatch(connection: UpstreamConnection, call: CheckedCall): Promise<boolean> {
-    const listing = this.currentListing(connection, call);
-    return listing?.readAt !== undefined && !mismatch(call, (await listing.tools).get(call.tool.name));
+  isKnownToMatch(connection: UpstreamConnection, call: CheckedCall): boolean {
+    const tools = this.currentListing(connection, call)?.tools;
+    return tools !== undefined && !mismatch(call, tools.get(call.tool.name));
   }
 
   private currentListing(connection: UpstreamConnection, { tool, args }: CheckedCall): Listing | undefined {
@@ -59,10 +60,10 @@ export class LiveTools {
 
   private newListing(connection: UpstreamConnection): Listing {
     const { toolListChanges } = connection;
-    const listing: Listing = { toolListChanges, tools: this.read(connection) };
+    const listing: Listing = { toolListChanges, reading: this.read(connection) };
     this.listings.set(connection, listing);
-    listing.tools.then(
-      () => (listing.readAt = performance.now()),
+    listing.reading.then(
+      (tools) => Object.assign(listing, { tools, readAt: performance.now() }),
       () => (listing.readAt = -Infinity),
     );
     return listing;

@@ -32,7 +32,7 @@ export function readBody(request: IncomingMessage): Promise<Buffer> {
       chunks.length = 0;
       reject(tooLarge());
     });
-    request.on('end', () => resolve(Buffer.concat(chunks.splice(0))));
+    request.on('end', () => resolve(chunks.length === 1 ? chunks.pop()! : Buffer.concat(chunks.splice(0))));
     request.on('close', cutShort);
   });
 }

@@ -29,7 +29,8 @@ export class EndpointRequest {
   waitingSince: number | undefined;
   private readonly credential: string | undefined;
   private readonly releases: (() => void)[] = [];
-  private body: Promise<Buffer> | undefined;
+  /** Kept for a second attempt, if it was read for a presumed caller. A promise is a read that failed. */
+  private body: Buffer | Promise<Buffer> | undefined;
   private countedIn: CallerLimits | undefined;
 
   constructor(
@@ -67,7 +68,8 @@ export class EndpointRequest {
     if (!caller) return false;
     try {
       // A revoked key must not hold its caller's limits for as long as it keeps a body back.
-      await (this.body = readBody(request));
+      this.body = readBody(request);
+      this.body = await this.body;
       await this.route(caller);
       return true;
     } catch (error) {
@@ -90,7 +92,7 @@ export class EndpointRequest {
     }
   }
 
-  private async route(caller: Caller | undefined): Promise<void> {
+  private route(caller: Caller | undefined): Promise<void> | void {
     const callerKey = caller ? callerKeyOf(caller) : '';
     const limits = this.callerLimits.of(callerKey);
     if (limits !== this.countedIn) limits.countRequest();
@@ -141,7 +143,9 @@ export class EndpointRequest {
   private async post(context: CallerContext | undefined, limits: CallerLimits): Promise<void> {
     const { server, tracing, request, reply } = this;
     const releaseDeclared = limits.requestBytes.take(declaredBytes(request));
-    const body = await (this.body ??= readBody(request)).finally(releaseDeclared);
+    let body = this.body ?? readBody(request);
+    if (body instanceof Promise) body = await body.finally(releaseDeclared);
+    else releaseDeclared();
     this.releases.push(limits.requestBytes.take(body.length));
     const releaseLargeRequestSlot = body.length > LARGE_REQUEST_BYTES ? await limits.takeLargeRequestSlot() : () => {};
     try {

@@ -16,6 +16,8 @@ import { errorTypeOf, startRequestSpan } from './request-span.js';
 
 const NOT_DECIDED = /^(?:initialize|server\/discover|tools\/list|subscriptions\/listen)$/;
 
+const ignore = (): void => {};
+
 /** What the messages of one POST have in common. */
 export interface Post {
   server: ProxiedServer;
@@ -48,7 +50,7 @@ export function failWith(
 /** One JSON-RPC message, however it came: alone, in a batch or over HTTP+SSE. It is the only way to the protocol stage. */
 export class MessageExchange {
   private readonly server: ProxiedServer;
-  private readonly unfinished: Promise<unknown>[] = [];
+  private readonly unfinished: Promise<void>[] = [];
   private releaseCall: (() => void) | undefined;
   private span: Span | undefined;
   private errorType: string | undefined;
@@ -86,11 +88,12 @@ export class MessageExchange {
     }
     this.post.releaseLargeRequestSlot();
     this.span?.end(this.errorType);
-    await Promise.allSettled([this.reply.closed, ...this.unfinished]);
+    await this.reply.closed;
+    for (const work of this.unfinished) await work;
     this.releaseCall?.();
   }
 
-  private async dispatch(context: CallerContext, { message, inexact }: ParsedMessage, modern: boolean): Promise<void> {
+  private dispatch(context: CallerContext, { message, inexact }: ParsedMessage, modern: boolean): Promise<void> | void {
     const { server, post, reply } = this;
     const { limits, headers } = post;
     const { id, method, params = {} } = message;
@@ -103,7 +106,7 @@ export class MessageExchange {
     this.releaseCall = (method === 'subscriptions/listen' ? limits.streams : limits.calls).take(1);
     limits.checkRoomForResult();
     if (NOT_DECIDED.test(method)) post.releaseLargeRequestSlot();
-    await this.answer({
+    return this.answer({
       // Spreading the context would cost as much as the decision.
       caller: context.caller,
       callerKey: context.callerKey,
@@ -127,7 +130,7 @@ export class MessageExchange {
         return () => void (this.releaseCall = limits.calls.takeAnyway(1));
       },
       // Holding the work itself would hold its result for as long as the client doesn't read.
-      holdUntil: (work) => this.unfinished.push(Promise.allSettled([work]).then(() => {})),
+      holdUntil: (work) => this.unfinished.push(work.then(ignore, ignore)),
     });
   }
 
@@ -148,7 +151,7 @@ export class MessageExchange {
     this.errorType = errorTypeOf(answer);
     let outcome = answer ? (answer.error ? 'error' : 'ok') : 'cancelled';
     try {
-      if (answer) this.reply.deliver({ id, ...answer });
+      if (answer) this.reply.deliver({ id, result: answer.result, error: answer.error });
       else {
         // A cancelled request gets a stream that ends with no answer.
         this.reply.keepAlive();

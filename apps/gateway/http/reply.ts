@@ -1,8 +1,8 @@
 import type { ServerResponse } from 'node:http';
-import { stringifyJson } from '#json';
 import type { Message, RequestId } from '#mcp';
 import type { Reply } from '../protocol/reply.js';
 import type { RequestError } from '../messages/errors.js';
+import { serialize } from '../messages/json-rpc.js';
 import type { Quota } from './caller-limits.js';
 
 /** A client this far behind gets no more notifications. */
@@ -155,8 +155,6 @@ export class HttpReply implements MessageReply {
     response.write(Buffer.from(text), () => release && this.releases.delete(release) && release());
   }
 }
-
-export const serialize = (message: Message): string => stringifyJson({ jsonrpc: '2.0', ...message });
 
 /** Events have no id, so there is no stream for anyone to resume. */
 const event = (data: string): string => `event: message\ndata: ${data}\n\n`;

@@ -7,11 +7,12 @@ import type { CatalogCache } from '../catalog/cache.js';
 import type { GatewayConfig } from '../config/config.js';
 import { InFlightMap } from '../in-flight-map.js';
 import { badRequest } from '../messages/errors.js';
+import { serialize } from '../messages/json-rpc.js';
 import type { GatewayMetrics } from '../metrics.js';
 import type { ProxiedServer } from '../protocol/proxied-server.js';
 import { CallerLimitsRegistry } from './caller-limits.js';
 import { EndpointRequest } from './endpoint.js';
-import { HttpReply, serialize } from './reply.js';
+import { HttpReply } from './reply.js';
 
 const SLOW_CLIENTS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 2000 };
 /** Longer than a load balancer's usual minute, so that it is never we who close a connection in use. */
@@ -117,7 +118,7 @@ export class GatewayHttpServer {
     if (!server) return refuse(404, 'Each server is at /mcp/<name>, and none has this name');
     const served = new EndpointRequest(server, this.callerLimits, this.tracing, request, response);
     const number = this.requestCount++;
-    const finished = served.serve().finally(() => this.inFlight.delete(number));
+    const finished = served.serve().then(() => void this.inFlight.delete(number));
     this.inFlight.set(number, { request: served, finished });
   }
 }

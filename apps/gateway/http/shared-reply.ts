@@ -1,7 +1,8 @@
 import type { Message, RequestId } from '#mcp';
 import type { RequestError } from '../messages/errors.js';
+import { serialize } from '../messages/json-rpc.js';
 import type { Reply } from '../protocol/reply.js';
-import { serialize, type HttpReply, type MessageReply } from './reply.js';
+import type { HttpReply, MessageReply } from './reply.js';
 
 /** An HTTP response that carries the answers to several messages: those of a batch, or of an HTTP+SSE session. */
 export class SharedResponse implements Reply {

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
-import type { Fields, RpcError } from '#mcp';
+import { stringifyJson } from '#json';
+import type { Fields, Message, RpcError } from '#mcp';
 
 const { version } = createRequire(import.meta.url)('#package') as { version: string };
 
@@ -31,4 +32,8 @@ export function answerIn({ result, error }: { result?: unknown; error?: unknown 
   if (isFields(result) && (error ?? undefined) === undefined) return { result };
   if (!isFields(error) || typeof error.code !== 'number' || typeof error.message !== 'string') return undefined;
   return { error: { code: error.code, message: error.message, data: error.data } };
+}
+
+export function serialize({ id, method, params, result, error }: Message): string {
+  return stringifyJson({ jsonrpc: '2.0', id, method, params, result, error });
 }

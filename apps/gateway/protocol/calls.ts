@@ -23,7 +23,7 @@ export function handleCall(server: ProxiedServer, request: McpRequest): Promise<
       authorized.forward({
         requester: requesterFor(server, request, pending, authorized),
         signal: pending.cancellation,
-        meta: { ...pick(fieldsOf(request.params._meta), server.config.passMeta ?? []), ...request.trace },
+        meta: Object.assign(pick(fieldsOf(request.params._meta), server.config.passMeta ?? []), request.trace),
       }),
     );
   return pending.run(() => server.authorizer.runIfAllowed(request, operation, forward, { hold: pending.hold }));

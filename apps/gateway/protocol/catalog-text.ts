@@ -5,15 +5,20 @@ import { invalidParams } from '../messages/errors.js';
 import { fieldsOf, listOf, type Answer } from '../messages/json-rpc.js';
 import { CATALOG_LISTS } from '../messages/methods.js';
 
+type Forward = () => Promise<Answer | undefined>;
+
 /** Answers a permitted request with the catalog's text wherever the server would describe itself. */
-export async function answerListsFromCatalog(
+export function answerListsFromCatalog(
   catalog: Catalog | undefined,
   { method, params }: Operation,
-  forward: () => Promise<Answer | undefined>,
+  forward: Forward,
 ): Promise<Answer | undefined> {
   const list = CATALOG_LISTS.get(method);
-  if (list) return { result: { [list]: listOf(catalog?.mcp?.[list]) } };
-  if (method !== 'prompts/get') return forward();
+  if (list) return Promise.resolve({ result: { [list]: listOf(catalog?.mcp?.[list]) } });
+  return method === 'prompts/get' ? getPrompt(catalog, params, forward) : forward();
+}
+
+async function getPrompt(catalog: Catalog | undefined, params: Fields, forward: Forward): Promise<Answer | undefined> {
   const prompts = catalog?.mcp?.prompts;
   const prompt = listOf(prompts).find((each) => fieldsOf(each).name === params.name) as Fields | undefined;
   // A catalog with no list of prompts leaves it to the server to say which exist.

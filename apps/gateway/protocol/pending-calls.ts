@@ -87,13 +87,15 @@ export class PendingCall {
     const { id, session } = this.request;
     session?.running.set(id, this.cancellation);
     session?.onEnd.add(this.left);
-    this.work = work().finally(() => {
+    const finish = (): void => {
       if (session?.running.get(id) === this.cancellation) session.running.delete(id);
       session?.onEnd.delete(this.left);
       for (const input of this.unanswered.values()) input.respond(UNANSWERED);
       this.all.paused.delete(this.requestState);
       this.work = this.pauseForInput = undefined;
-    });
+    };
+    this.work = work();
+    this.work.then(finish, finish);
     this.request.holdUntil(this.work);
     return this.attach(this.request);
   }

@@ -7,6 +7,8 @@ import type { ProxiedServer } from './proxied-server.js';
 import type { McpRequest } from './request.js';
 
 const CACHEABLE = /^(?:server\/discover|resources\/read|.*\/list)$/;
+/** The members of a result that may need another form before 2026-07-28. */
+const MODERN_MEMBERS = ['resultType', 'ttlMs', 'cacheScope', '_meta', 'structuredContent'];
 
 /** The client and the server may speak different revisions of MCP. */
 export function forClientVersion(
@@ -34,6 +36,7 @@ function inModernForm({ result, error }: Answer, method: string, server: Proxied
 
 function inLegacyForm(answer: Answer): Answer {
   if (answer.error) return answer;
+  if (!MODERN_MEMBERS.some((name) => name in answer.result)) return answer;
   const { resultType: _type, ttlMs: _ttl, cacheScope: _scope, ...result } = answer.result;
   // A 2026-07-28 server describes itself in every result.
   if (isFields(result._meta)) result._meta = { ...result._meta, [SERVER_INFO_META_KEY]: undefined };

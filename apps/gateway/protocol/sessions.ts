@@ -32,6 +32,8 @@ export class Sessions {
   private readonly byId = new LRUCache<string, Session>({
     max: MAX_SESSIONS,
     ttl: IDLE_MS,
+    // By default it starts a timer each millisecond.
+    ttlResolution: 1000,
     updateAgeOnGet: true,
     dispose: (session) => this.forget(session),
   });

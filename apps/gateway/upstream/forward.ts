@@ -45,9 +45,8 @@ async function requestWithInput(
 ): Promise<Answer> {
   let continued = params;
   for (let round = 0; round < MAX_ROUNDS; round++) {
-    const answer = await requestWithCredentials(connection, method, continued, options).catch((error: unknown) => {
-      throw round > 0 && error instanceof UnavailableError ? new UnavailableError(error.message, true) : error;
-    });
+    const sent = requestWithCredentials(connection, method, continued, options);
+    const answer = await (round === 0 ? sent : sent.catch(throwAsForwarded));
     const { resultType = 'complete', task, inputRequests, requestState } = answer.result ?? {};
     if (resultType === 'complete' && task === undefined)
       return method.endsWith('/list') ? withLastPageEnded(answer, params.cursor) : answer;
@@ -72,7 +71,11 @@ async function requestWithInput(
   throw new UnavailableError(`it still needs input after ${MAX_ROUNDS} rounds`, true);
 }
 
-async function requestWithCredentials(
+function throwAsForwarded(error: unknown): never {
+  throw error instanceof UnavailableError ? new UnavailableError(error.message, true) : error;
+}
+
+function requestWithCredentials(
   connection: UpstreamConnection,
   method: string,
   params: Fields,
@@ -80,8 +83,9 @@ async function requestWithCredentials(
 ): Promise<Answer> {
   const { credentials } = connection;
   if (credentials.isEmpty) return connection.request(method, params, options);
-  const own = await credentials.meta({ callerKey: options.requester.callerKey, call: options.call });
-  return connection.request(method, params, { ...options, meta: { ...options.meta, ...own } });
+  return credentials
+    .meta({ callerKey: options.requester.callerKey, call: options.call })
+    .then((own) => connection.request(method, params, { ...options, meta: { ...options.meta, ...own } }));
 }
 
 /** A client would follow an empty or repeated cursor for ever. */

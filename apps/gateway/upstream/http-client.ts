@@ -1,9 +1,9 @@
 import { unescape } from 'node:querystring';
-import { stringifyJson } from '#json';
 import type { Message } from '#mcp';
 import type { ServerConfig } from '../config/schema.js';
 import { InFlightMap } from '../in-flight-map.js';
 import { UnavailableError } from '../messages/errors.js';
+import { serialize } from '../messages/json-rpc.js';
 import { GATEWAY_INFO } from '../messages/json-rpc.js';
 import type { ConnectionCredentials, HeaderFields, Sender } from './credentials.js';
 import { readBody, type StreamPosition } from './http-body.js';
@@ -57,7 +57,7 @@ export class HttpClient {
     if (id !== undefined) this.awaited.set(id, { stop: new AbortController() });
     const signal =
       id === undefined ? AbortSignal.timeout(Math.ceil(this.config.timeoutSeconds * 1000)) : this.signalOf(id);
-    const body = stringifyJson({ jsonrpc: '2.0', ...message });
+    const body = serialize(message);
     const headers = { ...own, 'content-type': 'application/json' };
     return this.open({ method: 'POST', url, headers, body, signal, sender, followRedirect: isHandshake(message) });
   }

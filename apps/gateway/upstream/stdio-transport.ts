@@ -1,11 +1,11 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
 import spawn from 'cross-spawn';
-import { stringifyJson } from '#json';
 import type { Message } from '#mcp';
 import { networkVariables } from '../config/proxy.js';
 import type { ServerConfig } from '../config/schema.js';
 import { UnavailableError } from '../messages/errors.js';
+import { serialize } from '../messages/json-rpc.js';
 import { withinTime } from '../within-time.js';
 import { answerIdOf, lineSplitter } from './lines.js';
 import { stderrReader } from './stderr.js';
@@ -70,7 +70,7 @@ export class StdioTransport implements Transport {
       stdin.cork();
       process.nextTick(() => stdin.uncork());
     }
-    stdin.write(`${stringifyJson({ jsonrpc: '2.0', ...message })}\n`);
+    stdin.write(`${serialize(message)}\n`);
   }
 
   finish(): void {}

@@ -103,13 +103,11 @@ export class Upstream extends EventEmitter<UpstreamEvents> {
     if (!this.isProcess && reconnecting.activeCalls === 0 && Date.now() - reconnecting.lastUsedAt > SESSION_TRUSTED_MS)
       reconnecting.established?.probe();
     reconnecting.activeCalls++;
-    const attempt = async (): Promise<Answer> =>
-      work(await this.checkedConnection(reconnecting, deadline, check), reconnecting);
     try {
-      return await attempt();
+      return await work(await this.checkedConnection(reconnecting, deadline, check), reconnecting);
     } catch (error) {
       if (!(error instanceof SessionEndedError)) throw error;
-      return await attempt();
+      return await work(await this.checkedConnection(reconnecting, deadline, check), reconnecting);
     } finally {
       reconnecting.lastUsedAt = Date.now();
       if (--reconnecting.activeCalls === 0) this.emit('released');

@@ -6,7 +6,7 @@ const KEPT_MS = 24 * 3_600_000;
 
 /** The tools whose calls have needed a limit or an approval, for each principal. */
 export class CoveredTools {
-  private readonly pairs = new LRUCache<string, true>({ max: MAX_PAIRS, ttl: KEPT_MS });
+  private readonly pairs = new LRUCache<string, true>({ max: MAX_PAIRS, ttl: KEPT_MS, ttlResolution: 1000 });
 
   has(caller: Caller, action: string): boolean {
     return this.pairs.size > 0 && this.pairs.has(keyOf(caller, action));
