@@ -1,4 +1,4 @@
-import pg from 'pg';
+import type pg from 'pg';
 import type { Approval } from '#contracts';
 import { Counter, type Use } from '#engine';
 import { storedKey, subjectKey, type StateKey } from './state-keys.js';
@@ -33,6 +33,8 @@ export interface StoredState {
 
 const milliseconds = (instant: string): string => `floor(extract(epoch FROM ${instant}) * 1000)::float8`;
 const textArray = (keys: string[]): string => `'{${keys.map((key) => `"${key}"`).join()}}'::text[]`;
+/** The driver's `escapeLiteral` appends one character at a time, which is too slow for a counter of many uses. */
+const literal = (text: string): string => `E'${text.replace(/['\\]/g, '$&$&')}'`;
 
 /**
  * Locks and reads in one round trip. That takes several statements, so that the reads see what the last holder of a lock
@@ -83,7 +85,7 @@ export async function writeState(client: pg.ClientBase, rows: StateRow[]): Promi
   // PostgreSQL plans a list of values in a fraction of the time that it takes for arrays.
   const values = rows.map(({ key, subjectKey, value, expiresAt }) => {
     const expiry = new Date(Math.ceil(expiresAt / EXPIRY_STEP_MS) * EXPIRY_STEP_MS).toISOString();
-    return `('${key}', '${subjectKey}', ${pg.escapeLiteral(value)}, '${expiry}')`;
+    return `('${key}', '${subjectKey}', ${literal(value)}, '${expiry}')`;
   });
   await client.query(
     `INSERT INTO safeguard_state (key, subject_key, value, expires_at) VALUES ${values.join()}
