@@ -91,6 +91,12 @@ export class ValueSchema {
     return this.isUnconstrained || this.declarations.some(({ extras }) => extras.length > 0);
   }
 
+  /** Whether it is an object that lists no members, or allows others than it lists. */
+  get isFreeForm(): boolean {
+    const listsMembers = ({ branches }: Declarations): boolean => [...branches].some((each) => 'properties' in each);
+    return this.allowsExtras || (this.hasType('object') && !this.declarations.some(listsMembers));
+  }
+
   get defaults(): Json[] {
     return this.declarations.flatMap(({ defaults }) => defaults);
   }

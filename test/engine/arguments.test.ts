@@ -85,12 +85,39 @@ describe('context.input', () => {
     ['{"steps":[{"force":false}]}', 'context.input.steps.contains({force: true})', 'NOT_HELD'],
     ['{"job":{"options":{"force":1}}}', 'context.input.job.options.force == true', 'ERROR'],
     ['{"job":{"options":{"force":1}}}', 'context.input.job == {options: {force: true}}', 'ERROR'],
+    ['{"jobs":[{},{"options":{"force":1}}]}', 'context.input.jobs.contains({options: {force: true}})', 'ERROR'],
+    ['{"options":{"force":1}}', '(if context.input has job then {} else context.input.options).force == true', 'ERROR'],
     ['{"options":{},"extra":"1"}', 'context.input.extra == 1', 'NOT_HELD'],
   ])('with free-form objects in a typed schema and %s, %s is %s', (json, condition, result) => {
     const options = { type: 'object' };
     const job = { type: 'object', properties: { options } };
-    const typed = withSchema({ properties: { options, job, steps: { type: 'array', items: options } } });
+    const typed = withSchema({
+      properties: { options, job, steps: { type: 'array', items: options }, jobs: { type: 'array', items: job } },
+    });
     expect(resultOf(typed, condition, { action: 'bank/pay', arguments: JSON.parse(json) })).toBe(result);
+  });
+
+  test.each([
+    { type: 'object', additionalProperties: true },
+    { type: 'object', additionalProperties: {}, propertyNames: text },
+    { type: 'object', additionalProperties: { type: 'boolean' } },
+    { type: 'object', properties: { name: text }, additionalProperties: true },
+    { type: 'object', default: {} },
+    { type: ['object', 'null'] },
+    { anyOf: [{ type: 'object' }, { type: 'null' }] },
+  ])('%j is free-form, as an argument and as a whole schema', (schema) => {
+    const sent = [{ force: true }, { force: false }, { force: 'true' }, { Force: true }];
+    const [nested, whole] = [withSchema({ properties: { options: schema } }), withSchema(schema)];
+    const result = (snapshot, at, args) =>
+      resultOf(snapshot, `${at} has force && ${at}.force == true`, { action: 'bank/pay', arguments: args });
+    const expected = ['HELD', 'NOT_HELD', 'ERROR', 'ERROR'];
+    expect(sent.map((options) => result(nested, 'context.input.options', { options }))).toEqual(expected);
+    expect(sent.map((args) => result(whole, 'context.input', args))).toEqual(expected);
+  });
+
+  test('a declared argument beside free-form ones is compared as Cedar has it', () => {
+    const open = withSchema({ type: 'object', properties: { id: integer }, additionalProperties: true });
+    expect(resultOf(open, 'context.input.id == "1"', { action: 'bank/pay', arguments: { id: 1 } })).toBe('NOT_HELD');
   });
 
   test('a number sent as text does not get past a forbid', () => {

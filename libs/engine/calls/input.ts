@@ -109,8 +109,8 @@ export class InputRecord extends RecordValue {
     return [...names].filter((name) => this.has(name));
   }
 
-  override get isUntyped(): boolean {
-    return (this.isOpen ??= this.isInOpen || this.schema.isUnconstrained);
+  override isUntyped(name: string): boolean {
+    return !Object.hasOwn(this.typed, name) && (this.isOpen ??= this.isInOpen || this.schema.isFreeForm);
   }
 
   private convert(name: string): Value | Unreadable {
@@ -120,7 +120,7 @@ export class InputRecord extends RecordValue {
     // Only a list or an object reads its schema.
     const isNested = typeof json === 'object';
     const schema = isNested ? this.schema.member(name) : this.schema;
-    const value = read(json, own(this.typed, name), schema, isNested && this.isUntyped);
+    const value = read(json, own(this.typed, name), schema, isNested && this.isUntyped(name));
     return value ?? new Unreadable(`the argument \`${name}\` does not fit its type`);
   }
 
@@ -129,7 +129,7 @@ export class InputRecord extends RecordValue {
     if (!spellings) return undefined;
     const isTyped = Object.hasOwn(this.typed, name);
     if (!isTyped && !this.schema.declares(name)) {
-      const other = this.isUntyped ? spellings.find((each) => each !== name) : undefined;
+      const other = this.isUntyped(name) ? spellings.find((each) => each !== name) : undefined;
       if (other !== undefined) (this.respelled ??= new Set()).add(name);
       return other;
     }

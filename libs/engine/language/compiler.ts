@@ -12,7 +12,7 @@ import {
 } from './operators.js';
 import { split, termsOf, type Expr, type Operands } from './syntax.js';
 import { intern } from './text.js';
-import { checkSameType, comparedOwners, hasUntypedOwner, holdsUntyped } from './untyped-arguments.js';
+import { checkSameType, comparedArguments, isUntypedAt } from './untyped-arguments.js';
 import {
   asBoolean,
   asSet,
@@ -112,14 +112,14 @@ function binary(operator: string, first: Evaluator, second: Evaluator): Evaluato
   return (environment) => apply(first(environment), second(environment), environment.entities);
 }
 
-function argumentComparison(operator: string, first: Evaluator, second: Evaluator, owners: string[][]): Evaluator {
+function argumentComparison(operator: string, first: Evaluator, second: Evaluator, paths: string[][]): Evaluator {
   const apply = BINARY_OPERATORS.get(operator)!;
   return (environment) => {
     const left = first(environment);
     const right = second(environment);
     const result = apply(left, right, environment.entities);
     const isMatch = result === (operator !== '!=');
-    if (!isMatch && (hasUntypedOwner(environment.context, owners) || holdsUntyped(left) || holdsUntyped(right)))
+    if (!isMatch && paths.some((names) => isUntypedAt(environment.context, names)))
       checkSameType(operator, left, right);
     return result;
   };
@@ -156,8 +156,8 @@ function compileOperator(operator: string, operands: Operands): Evaluator {
     }
   }
   const second = compile(operands.right);
-  const owners = comparedOwners(operator, [operands.left, operands.right]);
-  return owners.length > 0 ? argumentComparison(operator, first, second, owners) : binary(operator, first, second);
+  const paths = comparedArguments(operator, [operands.left, operands.right]);
+  return paths.length > 0 ? argumentComparison(operator, first, second, paths) : binary(operator, first, second);
 }
 
 /** Turns Cedar's JSON syntax into a closure, which throws an EvaluationError where Cedar would report an error. */

@@ -4,32 +4,31 @@ import { attempt, RecordValue, SetValue, Unreadable, typeName, type Value } from
 const EQUALITY = new Set(['==', '!=']);
 const MEMBERSHIP = new Set(['contains', 'containsAll', 'containsAny']);
 
-/** For each argument that is read, the names from `context` to the object that has it. */
-function ownersIn(expr: Expr): string[][] {
+/** For each argument that is read, the names that lead to it from `context`. */
+function argumentsIn(expr: Expr): string[][] {
   const path = pathOf(expr);
-  if (!path) return childrenOf(expr).flatMap(ownersIn);
-  return path[0] === 'context' && path[1] === 'input' ? [['input', ...path.slice(2, -1)]] : [];
+  if (!path) return childrenOf(expr).flatMap(argumentsIn);
+  return path[0] === 'context' && path[1] === 'input' ? [path.slice(1)] : [];
 }
 
-/** Where the arguments are that the operator compares in a way that takes values of any type. */
-export function comparedOwners(operator: string, operands: Expr[]): string[][] {
-  return EQUALITY.has(operator) || MEMBERSHIP.has(operator) ? operands.flatMap(ownersIn) : [];
+/** The arguments that the operator compares in a way that takes values of any type. */
+export function comparedArguments(operator: string, operands: Expr[]): string[][] {
+  return EQUALITY.has(operator) || MEMBERSHIP.has(operator) ? operands.flatMap(argumentsIn) : [];
 }
 
-/** Whether one of those objects is free-form. */
-export function hasUntypedOwner(context: RecordValue, owners: string[][]): boolean {
-  return owners.some((names) => {
-    let owner: unknown = context;
-    for (const name of names) owner = memberOf(owner, name);
-    return owner instanceof RecordValue && owner.isUntyped;
-  });
+/** Whether the value at those names is a member of a free-form object, is inside one, or has one inside it. */
+export function isUntypedAt(record: RecordValue, names: string[]): boolean {
+  let value: unknown = record;
+  for (const name of names) {
+    if (value instanceof RecordValue && value.isUntyped(name)) return true;
+    value = memberOf(value, name);
+  }
+  return holdsUntyped(value);
 }
 
-/** Whether a value that is compared whole has a free-form object in it. A list's items share one schema. */
-export function holdsUntyped(value: unknown): boolean {
-  if (value instanceof SetValue) return holdsUntyped(value.items[0]);
-  if (!(value instanceof RecordValue)) return false;
-  return value.isUntyped || [...value.names()].some((name) => holdsUntyped(memberOf(value, name)));
+function holdsUntyped(value: unknown): boolean {
+  if (value instanceof SetValue) return value.items.some(holdsUntyped);
+  return value instanceof RecordValue && [...value.names()].some((name) => isUntypedAt(value, [name]));
 }
 
 /** The policy may not have read this member, so one that is unreadable must not fail it. */

@@ -59,8 +59,8 @@ export abstract class RecordValue {
     return this.get(name) !== undefined;
   }
 
-  /** These are a tool's arguments or an object among them, and its schema names no members. */
-  get isUntyped(): boolean {
+  /** These are a tool's arguments or an object among them, and its schema allows this member without naming it. */
+  isUntyped(_name: string): boolean {
     return false;
   }
 }
