@@ -127,8 +127,7 @@ export class GatedCall implements RunningCall {
     }
     this.safeguardIds.set(THE_CALL, answer.safeguardIds ?? []);
     if (settings.mode === 'SHADOW') return undefined;
-    if (answer.allowed)
-      return answer.obligations.length > 0 ? await this.addObligations(answer.obligations) : undefined;
+    if (answer.allowed) return await this.addObligations(answer.obligations);
     if (isSafeguardCode(answer.reason)) return safeguardRefusal(answer);
     return refusalFor(answer.reason, answer.policyIds, answer.message);
   }

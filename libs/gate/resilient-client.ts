@@ -43,9 +43,12 @@ export class ResilientClient {
   /** One for each kind of request: a service that can identify callers but not decide must still open a breaker. */
   private readonly breakers: Record<'identities' | 'decisions' | 'lookups', CircuitBreakerPolicy>;
   private readonly plainCalls = new RequestBatcher((calls: PresumedCall[]) => this.sendPresumed({ calls }));
-  private readonly coveredCalls = new RequestBatcher((calls: PresumedCall[]) =>
-    this.sendPresumed({ calls, mayWait: true }),
-  );
+  private readonly sendCovered = (calls: PresumedCall[]): Promise<PresumedCallsAnswer['results']> =>
+    this.sendPresumed({ calls, mayWait: true });
+  /** Calls of tools that have needed the database. A safeguard's condition may leave some of them uncovered. */
+  private readonly coveredCalls = new RequestBatcher(this.sendCovered);
+  /** Calls that the service has just said need it. */
+  private readonly deferredCalls = new RequestBatcher(this.sendCovered);
   private secret: string | undefined;
   private warnedAt = 0;
   private readiness: Promise<boolean> | undefined;
@@ -98,9 +101,9 @@ export class ResilientClient {
   ): Promise<DecisionAnswer | undefined> {
     checkRequestLimits(call.request);
     let result = await (wasCovered ? this.coveredCalls : this.plainCalls).add(call);
+    if (result === 'NEEDS_STATE') result = await this.deferredCalls.add(call);
     if (result === 'IDENTIFY') return undefined;
     onConfirmed();
-    if (result === 'NEEDS_STATE' && !wasCovered) result = await this.coveredCalls.add(call);
     if (typeof result === 'string') return this.decide(call.request);
     if (!('error' in result)) return result;
     const error = new PdpError(result.error.code, result.error.detail);

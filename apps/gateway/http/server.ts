@@ -118,7 +118,7 @@ export class GatewayHttpServer {
     if (!server) return refuse(404, 'Each server is at /mcp/<name>, and none has this name');
     const served = new EndpointRequest(server, this.callerLimits, this.tracing, request, response);
     const number = this.requestCount++;
-    const finished = served.serve().then(() => void this.inFlight.delete(number));
+    const finished = served.serve().finally(() => this.inFlight.delete(number));
     this.inFlight.set(number, { request: served, finished });
   }
 }

@@ -6,10 +6,12 @@ import { DecisionLog } from '../decision-log/decision-log.js';
 import { DecisionsService } from '../decisions/decisions.service.js';
 import type { LiveCall } from '../decisions/live-call.js';
 import { DirectPost } from '../http/direct-routes.js';
+import { ProblemFilter } from '../http/problem.filter.js';
 import { SchemaPipe } from '../http/schema.pipe.js';
 import { Store } from '../store/store.js';
 import { identify } from './identify.js';
 
+const ROUTE = `${API_PREFIX}/decisions/presumed`;
 const callPipe = new SchemaPipe(presumedCallSchema);
 /** Nothing else is served while they are decided, so this is about one large decision's worth. */
 const BODY_BYTES = 256 * 1024;
@@ -18,7 +20,6 @@ type Result = PresumedCallsAnswer['results'][number];
 
 const needsState = (decided: Result | LiveCall): decided is LiveCall =>
   typeof decided === 'object' && 'request' in decided;
-const failureOf = (error: unknown): Result => (error instanceof PdpError ? { error: error.toProblem() } : 'ASK_ALONE');
 
 /** Lets a gateway ask one question a call, and concurrent calls share the request. */
 @Controller()
@@ -27,10 +28,11 @@ export class PresumedCallsController {
     private readonly store: Store,
     private readonly decisions: DecisionsService,
     private readonly log: DecisionLog,
+    private readonly problems: ProblemFilter,
   ) {}
 
   @DirectPost({
-    url: `${API_PREFIX}/decisions/presumed`,
+    url: ROUTE,
     access: 'enforce',
     summary: "Check that each call's credential still names its caller, and decide the call",
     schema: presumedCallsRequestSchema,
@@ -47,6 +49,8 @@ export class PresumedCallsController {
     // A call that needs no database must not wait for it, least of all in an outage.
     if (mayWait && decided.every(needsState)) {
       const bytesEach = Math.ceil(bodyBytes / calls.length);
+      // A failure may come after the commit, so the call must not be asked again.
+      const failureOf = (error: unknown): Result => ({ error: this.problems.errorOf(error, ROUTE).toProblem() });
       const finish = (call: LiveCall): Promise<Result> =>
         this.decisions.decideWithState(call, socket, bytesEach).catch(failureOf);
       results = await Promise.all(decided.map(finish));

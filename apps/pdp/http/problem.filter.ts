@@ -54,10 +54,15 @@ export class ProblemFilter implements ExceptionFilter {
   }
 
   answer(failure: unknown, route: string | undefined): HttpAnswer {
+    return problemAnswer(this.errorOf(failure, route), route);
+  }
+
+  /** Logs a failure that is the service's own fault. */
+  errorOf(failure: unknown, route: string | undefined): PdpError {
     const error =
       failure instanceof PdpError ? failure : new PdpError('INTERNAL', 'the service failed; its log has the cause');
     if (error.status === 500) this.logger.log.error({ err: failure, route }, 'request failed');
-    return problemAnswer(error, route);
+    return error;
   }
 }
 

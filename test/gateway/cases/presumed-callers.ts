@@ -105,6 +105,19 @@ describe('a caller whom the gateway has seen before', () => {
     expect((await service.client.getUsage(principal)).limits).toMatchObject([{ used: 2 }]);
   });
 
+  test("has its covered calls share a request, though a safeguard's condition leaves another uncovered", async () => {
+    const { key } = await seenKey('partly');
+    const limit = `@unless_within("calls=99;per=1h") forbid (principal == ${TYPES.agent}::"partly", action, resource)
+      when { context has input.text && context.input.text == "large" };`;
+    await enforce(service, { 'large-calls': limit });
+    await gateway.call('local', key, 'echo', { text: 'large' });
+    const texts = [...Array(8).fill('large'), 'small'];
+    const before = await metric(service, 'mcp_pdp_decision_seconds_count');
+    expect(await pipelined(texts.map((text) => [key, 'echo', text]))).toEqual(texts);
+    expect((await metric(service, 'mcp_pdp_decision_seconds_count')) - before).toBeLessThan(5);
+    expect((await service.client.getUsage({ type: TYPES.agent, id: 'partly' })).limits).toMatchObject([{ used: 9 }]);
+  });
+
   test("shares requests to the service with others' calls, and each gets its own answer", async () => {
     const [{ key: counted }, gone] = [await seenKey('counted'), await seenKey('gone')];
     const limit = `@unless_within("calls=5;per=1h") forbid (principal == ${TYPES.agent}::"counted", action, resource);`;
