@@ -17,6 +17,8 @@ export type Update = () => void;
 type Loader = (manager: EntityManager, replica: Replica) => AsyncIterable<Update>;
 
 const CATCH_UP_WAIT_MS = 2000;
+const RELOAD_FAILED =
+  "the database was restored or replaced, and this node can't load it; if the backup is from an earlier release, restart a node";
 
 // Every writer locks row 0, so revisions become visible in order. A writer that is cut off loses the lock.
 const LOCK_WRITES = 'SELECT FROM revisions WHERE revision = 0 FOR UPDATE';
@@ -28,6 +30,8 @@ export class Store {
   /** Changed only between turns of the event loop, by whole revisions. */
   snapshot = new Replica();
   private confirmedAt = -Infinity;
+  /** The database has another store than the snapshot, and it could not be loaded. */
+  private reloadFailed = false;
   private readonly loaders = new Map<Loader, ChangeKind[]>();
   private readonly oneAtATime = pLimit(1);
   private nextCatchUp: Promise<void> | undefined;
@@ -62,6 +66,7 @@ export class Store {
 
   /** Why this node may not decide, if it may not. */
   staleness(): PdpError | undefined {
+    if (this.reloadFailed) return new PdpError('NODE_STALE', RELOAD_FAILED);
     const { maxStaleSeconds } = this.settings;
     if (this.staleSeconds <= maxStaleSeconds) return undefined;
     return new PdpError('NODE_STALE', `this node has not reached the database for over ${maxStaleSeconds} seconds`);
@@ -112,18 +117,27 @@ export class Store {
     // An answer that was held up says nothing of the time since it was asked for.
     const askedAt = performance.now();
     const latest = await readLatestRevision(manager, this.snapshot);
-    if (!latest.continues) {
-      if (this.snapshot.token !== null) {
-        const revisions = { held: this.snapshot.revision, found: latest.revision };
-        this.logger.log.warn(revisions, 'the database was restored or replaced; loading everything again');
-      }
-      const replica = new Replica();
-      for await (const update of this.readUpdates(manager, replica, latest)) update();
-      this.snapshot = replica;
-    } else if (latest.revision > this.snapshot.revision) {
+    if (!latest.continues) await this.reload(manager, latest);
+    else if (latest.revision > this.snapshot.revision) {
       for (const update of await collect(this.readUpdates(manager, this.snapshot, latest))) update();
     }
     this.confirmedAt = askedAt;
+    this.reloadFailed = false;
+  }
+
+  private async reload(manager: EntityManager, latest: LatestRevision): Promise<void> {
+    if (this.snapshot.token !== null && !this.reloadFailed) {
+      const revisions = { held: this.snapshot.revision, found: latest.revision };
+      this.logger.log.warn(revisions, 'the database was restored or replaced; loading everything again');
+    }
+    const replica = new Replica();
+    try {
+      for await (const update of this.readUpdates(manager, replica, latest)) update();
+    } catch (error) {
+      this.reloadFailed = true;
+      throw error;
+    }
+    this.snapshot = replica;
   }
 
   private async *readUpdates(manager: EntityManager, replica: Replica, latest: LatestRevision): AsyncGenerator<Update> {
