@@ -11,10 +11,11 @@ const CLOCK_TOLERANCE_SECONDS = 5;
 /** Checks OAuth access tokens against their issuer's published keys. No error of its own repeats any of a token. */
 export class TokenVerifier {
   readonly issuer: Issuer;
+  private hasSeenGroups = false;
 
   constructor(
     private readonly options: OAuthOptions,
-    warn: (message: string) => void,
+    private readonly warn: (message: string) => void,
   ) {
     this.issuer = new Issuer(options, warn);
   }
@@ -48,7 +49,16 @@ export class TokenVerifier {
     if (scopes && !hasOneScope(payload, isServiceAccount(payload, facts.clientId), scopes)) {
       throw new PdpError('ACCESS_DENIED', `the token needs one of these scopes: ${scopes.join(' ')}`);
     }
+    this.checkGroupsArrive(facts);
     return facts;
+  }
+
+  /** Issuers leave the claim out for a member of no group, so only its absence from every token shows a wrong setting. */
+  private checkGroupsArrive({ subject, groups }: VerifiedClaims): void {
+    const { groupsClaim } = this.options;
+    this.hasSeenGroups ||= groups.length > 0;
+    if (groupsClaim === undefined || this.hasSeenGroups || subject === undefined) return;
+    this.warn(`no token has had groups in its "${groupsClaim}" claim yet, so rules on the issuer's groups miss`);
   }
 }
 

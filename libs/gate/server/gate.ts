@@ -105,7 +105,10 @@ export class Gate extends EnforcementPoint {
       return known ?? this.authenticate(authInfo.token, resourceUrl ?? required?.resourceUrl, required?.requiredScopes);
     }
     // The local key never stands in for a missing header.
-    if (!request && !requestInfo) return this.authenticate(this.localCallerKey, resourceUrl);
+    if (!request && !requestInfo) {
+      if (!this.localCallerKey) throw new PdpError('UNAUTHENTICATED', 'a caller key is required: set GATE_CALLER_KEY');
+      return this.authenticate(this.localCallerKey, resourceUrl);
+    }
     const authorization = request ? request.headers.get('authorization') : requestInfo?.headers.authorization;
     return this.authenticate(parseBearerToken(authorization), resourceUrl);
   }

@@ -117,6 +117,14 @@ export function describeTokens(fixture: GateFixture) {
     ])('%s is not taken for empty in %j', async (groupsClaim, claims, why) => {
       await expect(holderOf(claims, { groupsClaim })).rejects.toMatchObject(refused(why));
     });
+
+    test('a claim that no token has had is warned of', async () => {
+      const [misspelt, right] = [gateWith({ groupsClaim: 'group' }), gateWith({ groupsClaim: 'groups' })];
+      for (const claims of [{ groups: ['a'] }, {}]) await right.authenticate(await sign(claims), RESOURCE);
+      expect(warnings).toEqual([]);
+      await misspelt.authenticate(await sign({ groups: ['a'] }), RESOURCE);
+      expect(warnings).toEqual([expect.stringContaining('no token has had groups in its "group" claim')]);
+    });
   });
 
   test('the subject and the mark of a person can be nested too', async () => {
