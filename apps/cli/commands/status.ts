@@ -30,6 +30,7 @@ async function showStatus(options: JsonOption): Promise<void> {
       table(nodes, {
         NODE: (node) => node.id,
         HOST: (node) => node.host,
+        VERSION: (node) => node.version,
         REVISION: (node) => String(node.revision),
         LIVE: (node) => node.live,
         BROKER: (node) => node.broker,

@@ -90,7 +90,7 @@ export class KeysService {
     // Looked for outside the write lock, so that the kill switch doesn't wait for it.
     const { type, id } = principal!;
     const near = await nearMatches(this.store.snapshot.directory, type, [id]);
-    const advice = suggestion(near.get(id)) || '; import it first';
+    const advice = suggestion(near.get(id)) || '; add or import it first';
     throw new PdpError('INVALID_ENTITY', `the principal ${formatRef({ type, id })} is not stored${advice}`);
   }
 
