@@ -1,5 +1,6 @@
 import 'reflect-metadata';
 import type { AddressInfo } from 'node:net';
+import { setFlagsFromString } from 'node:v8';
 import { NestFactory } from '@nestjs/core';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 import type { FastifyInstance } from 'fastify';
@@ -35,6 +36,8 @@ export interface RunningNode {
 
 /** Starts one node of the service. If it can't, it lets go of whatever it had opened. */
 export async function startNode(settings: Settings, logger: Logger, onDatabaseLost: () => void): Promise<RunningNode> {
+  // Where there is much memory, V8 lets garbage grow to three times the live heap. Previews make enough for that.
+  setFlagsFromString('--heap-growing-percent=100');
   const closers: (() => unknown)[] = [];
   const stop = async (): Promise<void> => {
     for (let close = closers.pop(); close; close = closers.pop()) await close();
