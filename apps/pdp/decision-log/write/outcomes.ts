@@ -13,6 +13,9 @@ const CACHE_BYTES = 24 * 1024 * 1024;
 const HEADS_BYTES = 4 * 1024 * 1024;
 /** Results are packed three bits each into small integers, which keeps a lookup short. */
 const MAX_PACKED = 8 ** 9;
+/** With the fields that vary most at the end, lookups share most of their path, which then stays in the processor's cache. */
+const MOST_VARIED = ['toolName', 'action'];
+const KEY_FIELDS = SHARED_FIELDS.toSorted((a, b) => MOST_VARIED.indexOf(a.name) - MOST_VARIED.indexOf(b.name));
 
 export interface EncodedOutcome {
   id: string;
@@ -35,7 +38,7 @@ export class OutcomeCache {
 
   get(day: Day, request: DecisionRequest, outcome: DecisionResult): EncodedOutcome {
     let node = this.tree.root().at(day);
-    for (const field of SHARED_FIELDS) {
+    for (const field of KEY_FIELDS) {
       const key = field.key(outcome, request);
       node = typeof key === 'object' ? node.atList(key) : node.at(key);
     }
