@@ -248,7 +248,9 @@ export function describeAdapters(fixture: GateFixture) {
 
     test('a call with no caller is refused, and a principal may stand for a key', async () => {
       const nobody = await connect(gated(fixture.gate(), { caller: undefined }));
-      expect((await callTool(nobody.client, 'open')).text).toMatch(/^NOT_PERMITTED: a caller key is required: set GATE_CALLER_KEY/);
+      expect((await callTool(nobody.client, 'open')).text).toMatch(
+        /^NOT_PERMITTED: a caller key is required: set GATE_CALLER_KEY/,
+      );
       const bot = await connect(gated(fixture.gate(), { caller: () => ({ principal: agent('bot') }) }));
       expect((await callTool(bot.client, 'open')).text).toMatch(/^NOT_PERMITTED: NO_POLICY/);
     });
