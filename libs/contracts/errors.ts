@@ -44,7 +44,7 @@ export const ERROR_STATUS = {
   DATABASE_UNAVAILABLE: 503,
   /** The spool or its disk is full, so nothing is decided. */
   LOG_UNAVAILABLE: 503,
-  /** The node can't confirm its revision, or can't catch up with `minRevision`. */
+  /** The node can't confirm its revision, can't load a restored database, or can't catch up with `minRevision`. */
   NODE_STALE: 503,
   /** A call needs a limit, an approval or remembered names, and the database doesn't answer. Other calls go on. */
   STATE_UNAVAILABLE: 503,
