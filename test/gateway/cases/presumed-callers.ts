@@ -110,6 +110,7 @@ describe('a caller whom the gateway has seen before', () => {
     const limit = `@unless_within("calls=99;per=1h") forbid (principal == ${TYPES.agent}::"partly", action, resource)
       when { context has input.text && context.input.text == "large" };`;
     await enforce(service, { 'large-calls': limit });
+    onTestFinished(() => service.client.deletePolicy('large-calls'));
     await gateway.call('local', key, 'echo', { text: 'large' });
     const texts = [...Array(8).fill('large'), 'small'];
     const before = await metric(service, 'mcp_pdp_decision_seconds_count');
