@@ -15,6 +15,8 @@ interface Declarations {
 }
 
 const SILENT_KEYWORDS = new Set(['type', 'title', 'description', 'required', '$schema', '$id', '$comment']);
+const isAnyObject = (branch: JsonObject): boolean =>
+  branch.type === 'object' && Object.keys(branch).every((keyword) => SILENT_KEYWORDS.has(keyword));
 const EMPTY: JsonObject = {};
 const cache = new WeakMap<JsonObject, Declarations>();
 
@@ -82,9 +84,7 @@ export class ValueSchema {
 
   /** Whether it says only that the value is an object. With `properties`, even empty, it says which members there are. */
   get isUnconstrained(): boolean {
-    const isSilent = (branch: JsonObject): boolean =>
-      branch.type === 'object' && Object.keys(branch).every((keyword) => SILENT_KEYWORDS.has(keyword));
-    return this.isDescribed && this.declarations.every(({ branches }) => [...branches].every(isSilent));
+    return this.isDescribed && this.declarations.every(({ branches }) => [...branches].every(isAnyObject));
   }
 
   get allowsExtras(): boolean {
@@ -94,7 +94,8 @@ export class ValueSchema {
   /** Whether it is an object that lists no members, or allows others than it lists. */
   get isFreeForm(): boolean {
     const listsMembers = ({ branches }: Declarations): boolean => [...branches].some((each) => 'properties' in each);
-    return this.allowsExtras || (this.hasType('object') && !this.declarations.some(listsMembers));
+    if (this.allowsExtras || this.declarations.some(({ branches }) => [...branches].some(isAnyObject))) return true;
+    return this.hasType('object') && !this.declarations.some(listsMembers);
   }
 
   get defaults(): Json[] {

@@ -87,6 +87,8 @@ describe('context.input', () => {
     ['{"job":{"options":{"force":1}}}', 'context.input.job == {options: {force: true}}', 'ERROR'],
     ['{"jobs":[{},{"options":{"force":1}}]}', 'context.input.jobs.contains({options: {force: true}})', 'ERROR'],
     ['{"options":{"force":1}}', '(if context.input has job then {} else context.input.options).force == true', 'ERROR'],
+    ['{"options":{"Force":true}}', 'context.input.options == {force: true}', 'ERROR'],
+    ['{"steps":[{"FORCE":true}]}', 'context.input.steps.contains({force: true})', 'ERROR'],
     ['{"options":{},"extra":"1"}', 'context.input.extra == 1', 'NOT_HELD'],
   ])('with free-form objects in a typed schema and %s, %s is %s', (json, condition, result) => {
     const options = { type: 'object' };
@@ -104,6 +106,7 @@ describe('context.input', () => {
     { type: 'object', properties: { name: text }, additionalProperties: true },
     { type: 'object', default: {} },
     { type: ['object', 'null'] },
+    { anyOf: [{ type: 'object', properties: { name: text } }, { type: 'object' }] },
     { anyOf: [{ type: 'object' }, { type: 'null' }] },
   ])('%j is free-form, as an argument and as a whole schema', (schema) => {
     const sent = [{ force: true }, { force: false }, { force: 'true' }, { Force: true }];
@@ -113,6 +116,13 @@ describe('context.input', () => {
     const expected = ['HELD', 'NOT_HELD', 'ERROR', 'ERROR'];
     expect(sent.map((options) => result(nested, 'context.input.options', { options }))).toEqual(expected);
     expect(sent.map((args) => result(whole, 'context.input', args))).toEqual(expected);
+  });
+
+  test('a map of numbers takes whole ones and fractions, and no text', () => {
+    const weights = withSchema({ properties: { of: { type: 'object', additionalProperties: { type: 'number' } } } });
+    const result = (a) =>
+      resultOf(weights, 'context.input.of.a != 0', { action: 'bank/pay', arguments: { of: { a } } });
+    expect([0, 2, 0.5, '0'].map(result)).toEqual(['NOT_HELD', 'HELD', 'HELD', 'ERROR']);
   });
 
   test('a declared argument beside free-form ones is compared as Cedar has it', () => {

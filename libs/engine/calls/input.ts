@@ -110,7 +110,9 @@ export class InputRecord extends RecordValue {
   }
 
   override isUntyped(name: string): boolean {
-    return !Object.hasOwn(this.typed, name) && (this.isOpen ??= this.isInOpen || this.schema.isFreeForm);
+    if (Object.hasOwn(this.typed, name) || !(this.isOpen ??= this.isInOpen || this.schema.isFreeForm)) return false;
+    // In a map of numbers, whole ones and fractions are both right, and Cedar gives them two types.
+    return typeof own(this.data, name) !== 'number' || !this.schema.member(name).hasType('number');
   }
 
   private convert(name: string): Value | Unreadable {

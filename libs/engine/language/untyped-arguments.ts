@@ -1,3 +1,4 @@
+import { looseName } from '#tool-schema';
 import { childrenOf, pathOf, type Expr } from './syntax.js';
 import { attempt, RecordValue, SetValue, Unreadable, typeName, type Value } from './values.js';
 
@@ -53,7 +54,12 @@ function checkAlike(left: readonly Value[], right: readonly Value[]): void {
   if (left[0] instanceof SetValue) checkAlike(left.flatMap(itemsOf), right.flatMap(itemsOf));
   if (!(left[0] instanceof RecordValue)) return;
   const others = fieldsOf(right as RecordValue[]);
-  for (const [name, values] of fieldsOf(left as RecordValue[])) checkAlike(values, others.get(name) ?? []);
+  const spellings = new Map(Array.from(others.keys(), (name) => [looseName(name), name]));
+  for (const [name, values] of fieldsOf(left as RecordValue[])) {
+    const other = others.has(name) ? undefined : spellings.get(looseName(name));
+    if (other !== undefined) throw new Unreadable(`\`${name}\` is compared with \`${other}\`, another spelling of it`);
+    checkAlike(values, others.get(name) ?? []);
+  }
 }
 
 function fieldsOf(records: RecordValue[]): Map<string, Value[]> {
