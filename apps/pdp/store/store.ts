@@ -133,9 +133,10 @@ export class Store {
     const replica = new Replica();
     try {
       for await (const update of this.readUpdates(manager, replica, latest)) update();
-    } catch (error) {
+    } catch (err) {
+      if (this.snapshot.token !== null && !this.reloadFailed) this.logger.log.error({ err }, RELOAD_FAILED);
       this.reloadFailed = true;
-      throw error;
+      throw err;
     }
     this.snapshot = replica;
   }

@@ -92,11 +92,7 @@ export class Sweep implements BeforeApplicationShutdown {
       if (this.failing) this.logger.log.info('the database is back');
       this.failing = false;
     } catch (err) {
-      if (!this.failing)
-        this.logger.log.warn(
-          { err },
-          this.store.staleness()?.message ?? 'cannot confirm the revision; deciding by the last one',
-        );
+      if (!this.failing) this.logger.log.warn({ err }, 'cannot confirm the revision');
       this.failing = true;
     }
   }

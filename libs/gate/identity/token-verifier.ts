@@ -11,7 +11,7 @@ const CLOCK_TOLERANCE_SECONDS = 5;
 /** Checks OAuth access tokens against their issuer's published keys. No error of its own repeats any of a token. */
 export class TokenVerifier {
   readonly issuer: Issuer;
-  private hasSeenGroups = false;
+  private hasCheckedGroups = false;
 
   constructor(
     private readonly options: OAuthOptions,
@@ -53,11 +53,12 @@ export class TokenVerifier {
     return facts;
   }
 
-  /** Issuers leave the claim out for a member of no group, so only its absence from every token shows a wrong setting. */
+  /** Issuers leave the claim out for a member of no group, so a token without it can't be refused. It may show a wrong setting. */
   private checkGroupsArrive({ subject, groups }: VerifiedClaims): void {
     const { groupsClaim } = this.options;
-    this.hasSeenGroups ||= groups.length > 0;
-    if (groupsClaim === undefined || this.hasSeenGroups || subject === undefined) return;
+    if (groupsClaim === undefined || this.hasCheckedGroups || subject === undefined) return;
+    this.hasCheckedGroups = true;
+    if (groups.length > 0) return;
     this.warn(`no token has had groups in its "${groupsClaim}" claim yet, so rules on the issuer's groups miss`);
   }
 }
